@@ -1,4 +1,4 @@
-//! Builds [`Node`] trees from serde-saphyr's parser events.
+//! Builds [`Node`] trees from granit-parser's parser events.
 //!
 //! Events, rather than serde, give both a scalar's text and its quoting. Which of the two counts is
 //! decided later by a schema, for add-on configuration by one that only EKS has.
@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::node::{Data, Field, Location, Node, Spelling, Style};
 use super::problems::Problems;

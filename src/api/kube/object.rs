@@ -129,13 +129,13 @@ impl Object {
 
     /// The name and namespace come from `id`. A field that is `None` is not sent.
     pub fn from_typed<T: Resource + Serialize>(id: Id, value: &T) -> Self {
-        debug_assert_eq!(id.of.kind, T::KIND);
+        assert_eq!(id.of.kind, T::KIND);
         Self::new(id, json!(value))
     }
 
     /// Fields that `T` does not know are left out. The error quotes nothing, since this may be a Secret.
     pub fn typed<T: Resource + DeserializeOwned>(&self) -> Result<T, ApiError> {
-        debug_assert_eq!(self.id.of.kind, T::KIND);
+        assert_eq!(self.id.of.kind, T::KIND);
         T::deserialize(&self.json).map_err(|_| {
             ApiError::fatal(format!(
                 "Kubernetes' reply about {} is garbled; check the server's address and any proxy",
