@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::operator;
 use super::settings::{Blueprint, Form, Settings};
-use crate::api::kube::object::{CONFIG_MAP, text};
+use super::spec::DEFAULT_NAMESPACE;
+use crate::api::kube::object::CONFIG_MAP;
 use crate::api::kube::{Id, KubeClient, Object};
 use crate::kinds::kubernetes;
 use crate::model::{Claims, Marker};
@@ -62,8 +63,24 @@ pub fn object(group: Blueprint, marker: &Marker, applied: Option<&Settings>, hom
     kubernetes::marked(group.object(id(&group.form.namespace, group.name), &map), group.stack, marker)
 }
 
-fn newer_version(anchor: &Object) -> Option<&str> {
-    anchor["data"]["version"].as_str().filter(|version| *version != VERSION)
+/// The anchor's entries. A damaged anchor has none.
+fn data(anchor: &Object) -> BTreeMap<String, String> {
+    anchor.typed::<ConfigMap>().ok().and_then(|map| map.data).unwrap_or_default()
+}
+
+fn newer_version(data: &BTreeMap<String, String>) -> Option<&String> {
+    data.get("version").filter(|version| *version != VERSION)
+}
+
+fn form(data: &BTreeMap<String, String>, namespace: &str) -> Option<Form> {
+    if newer_version(data).is_some() {
+        return None;
+    }
+    Some(Form {
+        mode: serde_json::from_value(json!(data.get("mode")?)).ok()?,
+        group_type: serde_json::from_value(json!(data.get("type")?)).ok()?,
+        namespace: namespace.to_owned(),
+    })
 }
 
 /// Tells this group from its namesakes in the tailnet, whatever their stacks and clusters are called.
@@ -73,16 +90,13 @@ pub fn instance(anchor: &Object) -> String {
 
 impl Group {
     pub fn from_anchor(stack: &str, anchor: Object) -> Self {
-        let data = &anchor["data"];
-        let words = serde_json::from_value(json!([data["mode"], data["type"]]))
-            .ok()
-            .filter(|_| newer_version(&anchor).is_none());
-        let entry = |key: &str| data[key].as_str().map(str::to_owned);
+        let data = data(&anchor);
+        let entry = |key: &str| data.get(key).cloned();
         Self {
             name: anchor.id.name.strip_prefix(NAME_PREFIX).unwrap_or_default().to_owned(),
             claims: kubernetes::claims(stack, &anchor),
-            form: words.map(|(mode, group_type)| Form { mode, group_type, namespace: anchor.id.namespace.clone() }),
-            applied: serde_json::from_str(text(&data["applied"])).ok(),
+            form: form(&data, &anchor.id.namespace),
+            applied: entry("applied").and_then(|applied| serde_json::from_str(&applied).ok()),
             home: entry("version").map(|_| Home { tailnet: entry("tailnet"), credential: entry("credential") }),
             anchor: Some(anchor),
         }
@@ -90,7 +104,7 @@ impl Group {
 
     pub fn known_form(&self) -> Result<&Form> {
         self.form.as_ref().ok_or_else(|| match &self.anchor {
-            Some(anchor) => match newer_version(anchor) {
+            Some(anchor) => match newer_version(&data(anchor)) {
                 Some(version) => anyhow!("{} has format version {version}, which needs a newer trueup", anchor.id),
                 None => anyhow!("{} lacks a valid `mode` or `type`; put them back with kubectl", anchor.id),
             },
@@ -98,11 +112,6 @@ impl Group {
                 "the cluster has a ProxyGroup of this name whose type trueup does not know; choose another name"
             ),
         })
-    }
-
-    /// Among namesakes in several namespaces, the address means ours, or else one that is owned.
-    fn rank(&self) -> (bool, bool) {
-        (self.claims.ours.is_some(), !self.claims.others.is_empty())
     }
 }
 
@@ -113,8 +122,9 @@ pub async fn find(kube: KubeClient<'_>, stack: &str, only: Option<&str>) -> Resu
         tokio::try_join!(kube.list_everywhere(CONFIG_MAP, &selector), operator::list_groups(kube))?;
     let anchors = maps.into_iter().filter(|map| map.id.name.starts_with(NAME_PREFIX));
     let mut anchored: Vec<_> = anchors.map(|anchor| Group::from_anchor(stack, anchor)).collect();
-    anchored.sort_by_key(Group::rank);
-    let unanchored = of_operator.iter().map(|object| operator::describe(object, ""));
+    // Among namesakes in several namespaces, the last one wins: ours, or else one that another stack owns.
+    anchored.sort_by_key(|group| (group.claims.ours.is_some(), !group.claims.others.is_empty()));
+    let unanchored = of_operator.iter().map(|object| operator::describe(object, DEFAULT_NAMESPACE));
     let mut groups = BTreeMap::new();
     groups.extend(unanchored.chain(anchored).map(|group| (group.name.clone(), group)));
     Ok(groups)

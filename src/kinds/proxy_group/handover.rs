@@ -1,7 +1,7 @@
 //! What no group can tell alone of a Tailscale Service: who takes it over, and whether it goes.
 //!
 //! A Service that is left with no member for a moment is deleted, and comes back with new addresses.
-//! So its new group joins first. Within one cluster the operator allows no overlap, and there the
+//! So its new group joins first, and is healthy before the old one leaves. Within one cluster the operator allows no overlap, and there the
 //! old group leaves first.
 
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use super::spec::Mode;
 use super::standalone::{self, ServiceStep};
 use super::write::Step;
-use super::{ProxyGroups, anchor};
+use super::{ProxyGroups, anchor, report};
 use crate::api::kube::Id;
 use crate::kind::Draft;
 use crate::model::{Address, Decision};
@@ -24,6 +24,7 @@ struct Moves<'a> {
     old_mode: Option<Mode>,
     new_mode: Option<Mode>,
     joins: BTreeSet<&'a str>,
+    keeps: BTreeSet<&'a str>,
     leaves: BTreeSet<&'a str>,
     steps: &'a [Step],
     /// The objects of other groups that must go before its own can be made.
@@ -33,7 +34,7 @@ struct Moves<'a> {
 impl<'a> Moves<'a> {
     fn of(item: &'a Item) -> Option<Self> {
         let details = item.details.as_ref().filter(|_| item.in_scope)?;
-        let steps = &item.outcome.as_ref().ok()?.proposal()?.write.steps;
+        let steps = item.outcome.as_ref().ok()?.proposal().map_or(&[][..], |proposal| &proposal.write.steps);
         let group = details.group.as_ref();
         let before =
             group.and_then(|group| group.applied.as_ref()).map(|settings| settings.offered()).unwrap_or_default();
@@ -43,6 +44,7 @@ impl<'a> Moves<'a> {
             old_mode: group.and_then(|group| group.form.as_ref()).map(|form| form.mode),
             new_mode: details.wanted.as_ref().map(|(form, _)| form.mode),
             joins: &after - &before,
+            keeps: &after & &before,
             leaves: &before - &after,
             steps,
             rivals: &details.operator.rivals,
@@ -61,7 +63,14 @@ impl<'a> Moves<'a> {
         self.item.details.as_ref()?.group.as_ref()?.anchor.as_ref().map(anchor::instance)
     }
 
-    /// Waiting for a group that waits in turn could close a circle, so in operator mode that is not done.
+    fn is_healthy(&self) -> bool {
+        let details = self.item.details.as_ref();
+        let group = details.and_then(|details| details.group.as_ref());
+        group.is_some_and(|group| report::status(group, details).healthy == Some(true))
+    }
+
+    /// Whether `leaver` may wait for this group. In operator mode, a group that gives up an entry or has
+    /// a rival may itself have to wait for the leaver, and then neither would ever start.
     fn can_succeed(&self, leaver: &Self) -> bool {
         let is_free = self.rivals.is_empty() && self.leaves.is_empty();
         self.new_mode == leaver.old_mode && (self.new_mode == Some(Mode::Standalone) || is_free)
@@ -70,7 +79,7 @@ impl<'a> Moves<'a> {
 
 /// What the other groups mean for one.
 #[derive(Default)]
-struct Verdict {
+struct Ties {
     after: Vec<Address>,
     /// Each Tailscale Service that it leaves, and whether the plan leaves that with no member.
     left: Vec<(String, bool)>,
@@ -79,22 +88,35 @@ struct Verdict {
 pub fn relate(planned: &mut [Item]) {
     let moves: Vec<_> = planned.iter().map(Moves::of).collect();
     let all: Vec<_> = moves.iter().flatten().collect();
-    let verdicts: Vec<_> = moves.iter().map(|own| own.as_ref().map(|own| judge(own, &all))).collect();
-    for (item, verdict) in planned.iter_mut().zip(verdicts) {
-        if let Some(Err(error)) = verdict.map(|verdict| record(item, verdict?)) {
-            item.outcome = Err(error);
+    let writers = moves.iter().map(|own| own.as_ref().filter(|own| !own.steps.is_empty()));
+    let all_ties: Vec<_> = writers.map(|own| own.map(|own| judge(own, &all))).collect();
+    for (item, ties) in planned.iter_mut().zip(all_ties) {
+        match ties {
+            Some(Ok(ties)) => record(item, ties),
+            Some(Err(error)) => item.outcome = Err(error),
+            None => {}
         }
     }
 }
 
-fn judge(own: &Moves, all: &[&Moves]) -> Result<Verdict> {
-    let mut verdict = Verdict::default();
+/// The group that must be done before `own` gives up the entry. One is enough to keep the Service.
+fn successor<'a>(own: &Moves, entry: &str, all: &[&'a Moves<'a>]) -> Option<&'a Moves<'a>> {
+    let fit = all.iter().copied().filter(|other| other.can_succeed(own));
+    let wave = |other: &&Moves| other.item.subject.wave;
+    if let Some(joiner) = fit.clone().filter(|other| other.joins.contains(entry)).min_by_key(wave) {
+        return Some(joiner);
+    }
+    // A group that joined in an earlier run may have failed there, and serve nothing yet.
+    let keepers = fit.filter(|other| other.keeps.contains(entry));
+    if keepers.clone().any(Moves::is_healthy) { None } else { keepers.min_by_key(wave) }
+}
+
+fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>]) -> Result<Ties> {
+    let mut ties = Ties::default();
     let mut handed_over = BTreeSet::new();
-    // One successor is enough to keep the Service.
     for name in &own.leaves {
-        let successors = all.iter().filter(|other| other.joins.contains(name) && other.can_succeed(own));
-        if let Some(successor) = successors.min_by_key(|successor| successor.item.subject.wave) {
-            verdict.after.push(successor.item.subject.address());
+        if let Some(successor) = successor(own, name, all) {
+            ties.after.push(successor.item.subject.address());
             handed_over.insert(standalone::service_name(name));
         }
     }
@@ -103,7 +125,7 @@ fn judge(own: &Moves, all: &[&Moves]) -> Result<Verdict> {
         let leaving: BTreeSet<_> = leaving.filter_map(|other| other.instance()).collect();
         let has_survivor =
             own.item.details.as_ref().is_some_and(|details| standalone::outlives(details, name, &leaving));
-        verdict.left.push((name.to_owned(), !has_survivor && !handed_over.contains(name)));
+        ties.left.push((name.to_owned(), !has_survivor && !handed_over.contains(name)));
     }
     for rival in own.rivals {
         let deletes_it = |other: &Moves| other.steps.iter().any(|step| matches!(step, Step::Delete(id) if id == rival));
@@ -114,27 +136,20 @@ fn judge(own: &Moves, all: &[&Moves]) -> Result<Verdict> {
             );
         };
         // Groups that swap entries run side by side: each deletes its old objects, then waits for the other's to go.
-        verdict.after.extend(leaver.rivals.is_empty().then(|| leaver.item.subject.address()));
+        ties.after.extend(leaver.rivals.is_empty().then(|| leaver.item.subject.address()));
     }
-    Ok(verdict)
+    Ok(ties)
 }
 
-fn record(item: &mut Item, verdict: Verdict) -> Result<()> {
-    let Ok(outcome) = &mut item.outcome else { return Ok(()) };
-    outcome.after.extend(verdict.after);
+fn record(item: &mut Item, ties: Ties) {
+    let Ok(outcome) = &mut item.outcome else { return };
+    outcome.after.extend(ties.after);
     // Where the whole group goes, that is the loss.
     if let Decision::Change(proposal) = &mut outcome.decision
         && !proposal.action.destroys()
     {
-        for (name, is_deleted) in verdict.left {
-            if let Some(difference) = standalone::departure(&mut proposal.diff, &name) {
-                difference.loss = is_deleted.then(|| standalone::service_loss(&name));
-            }
-        }
-        if let Some(live) = &item.live {
-            let declared = item.subject.spec.as_ref().and_then(|spec| spec.on_remove);
-            live.claims.check_protection(declared, proposal.action, &proposal.diff)?;
+        for (name, is_deleted) in ties.left {
+            standalone::departure(&mut proposal.diff, &name).loss = is_deleted.then(|| standalone::service_loss(&name));
         }
     }
-    Ok(())
 }

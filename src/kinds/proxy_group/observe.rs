@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::anchor::{self, GROUP_LABEL, Group, Home};
-use super::settings::{Blueprint, Form, Settings};
+use super::settings::{Blueprint, Certificates, Form, Settings};
 use super::spec::{GroupType, Mode, Spec};
 use super::{ProxyGroups, operator, standalone};
 use crate::api::kube::object::NAMESPACE;
@@ -75,10 +75,16 @@ pub async fn inspect(
     if is_deleted || wanted.is_some() {
         details.read_tailnet(kube, &session.api.tailscale, memory, earlier, wanted).await?;
     }
-    let has_certificates = |wanted: &Blueprint| form.mode == Mode::Standalone && !wanted.settings.https.is_empty();
-    if let Some(wanted) = wanted.filter(|wanted| wanted.form == form).filter(has_certificates) {
-        let certificates = standalone::read_certificates(kube, wanted, &mut details).await?;
-        details.wanted = Some((form.clone(), Settings { certificates, ..wanted.settings.clone() }));
+    if let Some(wanted) = wanted.filter(|wanted| standalone::has_certificates(*wanted)) {
+        let certificates = if wanted.form == form {
+            standalone::progress(wanted, &details)
+        } else {
+            // A successor starts from nothing, but the names of its Secrets must be free.
+            Certificates { tailnet: session.api.tailscale.dns_name().await?, ..Certificates::default() }
+        };
+        let settings = Settings { certificates, ..wanted.settings.clone() };
+        standalone::read_rival_secrets(kube, Blueprint { settings: &settings, ..wanted }, &mut details).await?;
+        details.wanted = Some((wanted.form.clone(), settings));
     }
     Ok(details)
 }

@@ -97,13 +97,10 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
         return replace(group, wanted, &subject.cluster.name, tenure, details);
     }
 
-    let applied = group.and_then(|group| match (&group.anchor, &group.applied) {
-        (None, Some(live)) => Some(operator::declared_part(live, settings)),
-        (_, applied) => applied.clone(),
-    });
+    let applied = group.and_then(|group| starting_point(group, wanted, details));
     let mut work = work_out(subject, details, tenure, wanted, applied.as_ref())?;
     if work.steps.is_empty() && group.is_some_and(|group| is_recorded(group, wanted, &marker)) {
-        return Ok(settled(wanted, details, work.warnings));
+        return Ok(settled(wanted, work));
     }
 
     let mut steps = Vec::new();
@@ -130,6 +127,16 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
     }
     let proposal = Proposal::new(work.action, diff, write(steps, details, form, &subject.name));
     Ok(Outcome { warnings: work.warnings, ..Outcome::change(proposal) }.noting(tenure.adoption_note()))
+}
+
+/// The settings from which the change starts.
+fn starting_point(group: &Group, wanted: Blueprint, details: &Details) -> Option<Settings> {
+    let applied = group.applied.as_ref()?;
+    Some(match (&group.anchor, wanted.form.mode) {
+        (None, _) => operator::declared_part(applied, wanted.settings),
+        (Some(_), Mode::Operator) => applied.clone(),
+        (Some(_), Mode::Standalone) => standalone::less_withdrawn(applied, wanted, &details.held),
+    })
 }
 
 /// The differences and steps that lead from the applied settings to the wanted ones, but for the anchor's.
@@ -159,11 +166,17 @@ fn is_recorded(group: &Group, wanted: Blueprint, marker: &Marker) -> bool {
     group.anchor.as_ref().is_some_and(|live| compare(&finished, live, &manager(wanted.stack)).changes.is_empty())
 }
 
-/// For a group that needs no write.
-fn settled(group: Blueprint, details: &Details, mut warnings: Vec<String>) -> Outcome<Write> {
+/// For a group whose settings are all written.
+fn settled(group: Blueprint, work: Work) -> Outcome<Write> {
+    let Work { details, action, diff, last_steps, mut warnings, .. } = work;
     let health = health(group, details);
     warnings.extend(health.warnings);
-    let outcome = health.waiting.map_or_else(|| Outcome::in_sync().noting(health.notes), Outcome::wait);
+    let outcome = if last_steps.is_empty() {
+        health.waiting.map_or_else(|| Outcome::in_sync().noting(health.notes), Outcome::wait)
+    } else {
+        let proposal = Proposal::new(action, diff, write(last_steps, details, group.form, group.name));
+        Outcome::change(Proposal { held_by: health.waiting, step: Some("last"), ..proposal })
+    };
     Outcome { warnings, ..outcome }
 }
 
@@ -183,8 +196,9 @@ fn replace(
     details: &Details,
 ) -> Result<Outcome<Write>> {
     let form = group.known_form()?;
-    let mut diff = Form::diff(Some(form), Some(wanted.form));
-    diff.retain(|difference| group.anchor.is_some() || difference.path != "namespace");
+    // A ProxyGroup with no anchor is in no namespace, so that is nothing to change.
+    let namespace = if group.anchor.is_some() { &form.namespace } else { &wanted.form.namespace };
+    let mut diff = Form::diff(Some(&Form { namespace: namespace.clone(), ..form.clone() }), Some(wanted.form));
     tenure.check_replacement(&diff, "the group")?;
 
     // Nothing is removed unless its successor can be built.
@@ -206,5 +220,7 @@ fn replace(
     standalone::check_services(wanted, old, cluster, details)?;
     let (steps, notes) = tear_down(old, cluster, details, awaited)?;
     diff.extend(Settings::diff(&applied, wanted.settings));
-    Ok(Outcome::change(Proposal::new(Action::Replace, diff, write(steps, details, form, wanted.name))).noting(notes))
+    let proposal = Proposal::new(Action::Replace, diff, write(steps, details, form, wanted.name));
+    let warnings = Vec::from_iter(standalone::listing_warning(wanted));
+    Ok(Outcome { warnings, ..Outcome::change(proposal) }.noting(notes))
 }

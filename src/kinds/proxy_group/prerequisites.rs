@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::backend::BackendService;
+use super::spec::DEFAULT_NAMESPACE;
 use crate::api::kube::Object;
 use crate::api::kube::object::items;
 use crate::kind::Prerequisite;
@@ -21,7 +22,7 @@ pub fn of(entries: &[Node]) -> Vec<Prerequisite> {
                 "apiVersion": "tailscale.com/v1alpha1", "kind": "ProxyClass", "metadata": {"name": name}, "spec": {},
             })));
         }
-        let namespace = group["namespace"].as_str().unwrap_or("tailscale");
+        let namespace = group["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE);
         let ports =
             items(&group["ingress"]).iter().flat_map(|entry| items(&entry["ports"]).iter().chain([&entry["https"]]));
         for backend in ports.filter_map(|port| BackendService::parse(port["backend"].as_str()?, namespace)) {

@@ -88,6 +88,24 @@ pub fn entry_service_name(group: &str, entry: &str) -> String {
     format!("{group}-{entry}")
 }
 
+/// The inverse of [`entry_service_name`].
+pub fn entry_of_service<'a>(group: &str, service: &'a str) -> Option<&'a str> {
+    service.strip_prefix(group)?.strip_prefix('-')
+}
+
+/// Where [`Settings::diff`] shows the number of replicas.
+pub const REPLICAS_PATH: &str = "replicas";
+
+/// Where [`Settings::diff`] shows an egress entry.
+pub fn egress_path(entry: &str) -> String {
+    format!("egress.{entry}")
+}
+
+/// Where [`Settings::diff`] shows an ingress entry.
+pub fn ingress_path(entry: &str) -> String {
+    format!("ingress.{entry}")
+}
+
 impl Form {
     /// Pass `None` for a group that does not exist.
     pub fn diff(before: Option<&Form>, after: Option<&Form>) -> Vec<Difference> {
@@ -193,7 +211,7 @@ impl Settings {
         let tcp = self.ingress.iter().map(|(name, ports)| (name, forwards(ports)));
         let https = self.https.iter().map(|(name, backend)| (name, format!("https to {backend}")));
         [
-            ("replicas", json!(self.replicas)),
+            (REPLICAS_PATH, json!(self.replicas)),
             ("tags", json!(self.tags)),
             ("hostnamePrefix", json!(self.hostname_prefix)),
             ("image", json!(self.image)),

@@ -10,6 +10,8 @@ use serde_json::Value;
 use crate::model::OnRemove;
 use crate::model::names::{DnsLabel, patterned_text};
 
+pub const DEFAULT_NAMESPACE: &str = "tailscale";
+
 patterned_text!(
     /// The name of a proxy group.
     GroupName,
@@ -201,7 +203,7 @@ pub struct IngressPort {
 
 impl Spec {
     pub fn namespace(&self) -> &str {
-        self.namespace.as_ref().map_or("tailscale", |name| name.as_str())
+        self.namespace.as_ref().map_or(DEFAULT_NAMESPACE, |name| name.as_str())
     }
 }
 

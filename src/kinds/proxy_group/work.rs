@@ -3,13 +3,14 @@
 use anyhow::{Result, bail};
 
 use super::observe::Details;
-use super::settings::entry_service_name;
+use super::settings::{egress_path, entry_of_service};
 use super::write::Step;
 use super::{ProxyGroups, operator, service_ports};
+use crate::api::kube::object::ROLE;
 use crate::api::kube::{Id, Object, Objects};
 use crate::kind::Subject;
-use crate::kinds::kubernetes::{compare, manager, whole};
-use crate::model::{Action, Difference};
+use crate::kinds::kubernetes::{Comparison, FieldChange, compare, manager, whole};
+use crate::model::{Action, Difference, Loss};
 
 pub const LAST_REPLICA: &str = "its last replica goes, with its tailnet device";
 
@@ -22,6 +23,8 @@ pub struct Work<'a> {
     earlier: Objects,
     pub diff: Vec<Difference>,
     pub steps: Vec<Step>,
+    /// They remove what earlier pods may use, so they wait until no other step is left and the group is healthy.
+    pub last_steps: Vec<Step>,
     pub warnings: Vec<String>,
 }
 
@@ -39,6 +42,21 @@ pub fn refuse(foreign: &Object) -> Result<()> {
     )
 }
 
+/// Whether the change concerns only what trueup has put on the object for its own use.
+fn is_housekeeping(live: &Object, change: &FieldChange) -> bool {
+    let is_our_label =
+        matches!(change.path.as_slice(), [_, labels, key] if labels == "labels" && key.starts_with("trueup/"));
+    is_our_label || operator::undoes_waking(live, change)
+}
+
+/// The first difference at one of these paths. If there is none, `otherwise` is added, so that a loss always has one.
+pub fn find_or_add<'a>(diff: &'a mut Vec<Difference>, paths: &[String], otherwise: Difference) -> &'a mut Difference {
+    match diff.iter().position(|difference| paths.contains(&difference.path)) {
+        Some(index) => &mut diff[index],
+        None => diff.push_mut(otherwise),
+    }
+}
+
 impl<'a> Work<'a> {
     pub fn new(subject: &'a Subject<ProxyGroups>, details: &'a Details, action: Action, diff: Vec<Difference>) -> Self {
         Self {
@@ -49,6 +67,7 @@ impl<'a> Work<'a> {
             earlier: Objects::new(),
             diff,
             steps: Vec::new(),
+            last_steps: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -61,7 +80,9 @@ impl<'a> Work<'a> {
     /// earlier object too; otherwise it follows from a change of the settings, which is shown already.
     pub fn differs(&mut self, wanted: &Object) -> Result<bool> {
         let id = &wanted.id;
-        self.details.foreign.get(id).map(refuse).transpose()?;
+        if let Some(foreign) = self.details.foreign.get(id) {
+            refuse(foreign)?;
+        }
         let earlier = self.earlier.get(id);
         let Some(live) = self.details.held.get(id).filter(|live| !live.is_terminating()) else {
             if earlier.is_some() {
@@ -69,16 +90,18 @@ impl<'a> Work<'a> {
             }
             return Ok(true);
         };
-        let mut changes = compare(wanted, live, &self.manager).changes;
+        let Comparison { mut changes, needs_force, .. } = compare(wanted, live, &self.manager);
         changes.retain(|change| !service_ports::is_set_aside(&change.before));
         let drift = earlier.map(|earlier| compare(earlier, live, &self.manager).changes);
-        for change in changes
-            .iter()
-            .filter(|change| drift.as_ref().is_none_or(|drift| drift.iter().any(|drifted| drifted.overlaps(change))))
-        {
-            let is_our_label =
-                matches!(change.path.as_slice(), [_, labels, key] if labels == "labels" && key.starts_with("trueup/"));
-            self.diff.push(Difference { routine: is_our_label, ..change.difference(id) });
+        let has_drifted = |change: &&FieldChange| match &drift {
+            Some(drift) => drift.iter().any(|drifted| drifted.overlaps(change)),
+            None => true,
+        };
+        // A Role lists the Secrets that exist, so it falls behind whenever one goes. Only another's edit is drift.
+        let is_trailing_role = id.of == ROLE && !needs_force;
+        for change in changes.iter().filter(has_drifted) {
+            let routine = is_trailing_role || is_housekeeping(live, change);
+            self.diff.push(Difference { routine, ..change.difference(id) });
         }
         let edited_ports = service_ports::differences(wanted, live);
         let differs = !changes.is_empty() || !edited_ports.is_empty();
@@ -108,21 +131,20 @@ impl<'a> Work<'a> {
         self.steps.push(Step::Delete(id.clone()));
     }
 
-    /// Marks the first difference with one of these paths as the removal of a part.
-    pub fn mark_loss(&mut self, paths: &[String], loss: String) {
-        if let Some(difference) = self.diff.iter_mut().find(|difference| paths.contains(&difference.path)) {
-            *difference = difference.clone().removing_part(loss);
-        }
+    /// Adds the removal of a part of the object `id`. It is shown with the first difference at one of these paths.
+    pub fn mark_loss(&mut self, id: &Id, paths: &[String], loss: String) {
+        find_or_add(&mut self.diff, paths, whole(id, "as it is", "changed")).loss = Some(Loss::Part(loss));
     }
 
-    /// Removes the object that stands for an entry of `list`, which is `egress` or `ingress`.
-    pub fn remove_entry(&mut self, list: &str, id: &Id, loss: String) {
+    /// Removes the object that stands for the entry at `path`.
+    pub fn remove_entry(&mut self, path: Option<String>, id: &Id, loss: String) {
         self.remove(id);
-        let entry = id.name.strip_prefix(&entry_service_name(&self.subject.name, "")).unwrap_or_default();
-        self.mark_loss(&[format!("{list}.{entry}"), id.short()], loss);
+        let paths: Vec<_> = path.into_iter().chain([id.short()]).collect();
+        self.mark_loss(id, &paths, loss);
     }
 
     pub fn remove_egress_service(&mut self, id: &Id) {
-        self.remove_entry("egress", id, format!("the {id} is deleted"));
+        let path = entry_of_service(&self.subject.name, &id.name).map(egress_path);
+        self.remove_entry(path, id, format!("the {id} is deleted"));
     }
 }

@@ -5,6 +5,7 @@ use super::*;
 
 const DB: &str = "{name: db, fqdn: db.tail1234.ts.net, ports: [5432]}";
 const DNS: &str = "{name: dns, ip: 100.64.9.9, ports: [53]}";
+const HTTPS: &str = "type: ingress, replicas: 1, ingress: [{name: web, https: {backend: 'web:80'}}]";
 
 /// A group's writes go one at a time, so a kill before one leaves what a kill after the last does.
 const KILLS: &[Fault] = &[Fault::KillAfter];
@@ -27,7 +28,8 @@ fn sweep_change(
     let site = Site::stand_in();
 
     site.set_env("TRUEUP_TIME_SCALE", "0.005");
-    site.state().tailnet.auto_approve = false;
+    // Approving hosts is among the writes, but a certificate takes the policy's approval.
+    site.state().tailnet.auto_approve = before == Some(HTTPS);
     if let Some(before) = before {
         site.declare(before).try_apply().succeeds();
     }
@@ -67,10 +69,16 @@ fn a_change_of_services_converges_wherever_it_is_killed() {
 
 #[test]
 fn an_https_entry_converges_wherever_it_is_killed() {
-    let https = "type: ingress, replicas: 1, ingress: [{name: web, https: {backend: 'web:80'}}]";
     let approve = |site: &Site| site.state().tailnet.auto_approve = true;
-    sweep_change(KILLS, None, approve, Some(https), &["out-0"], &["svc:web"]);
-    sweep_change(KILLS, Some(&ingress("web")), approve, Some(https), &["out-0"], &["svc:web"]);
+    sweep_change(KILLS, None, approve, Some(HTTPS), &["out-0"], &["svc:web"]);
+    sweep_change(KILLS, Some(&ingress("web")), approve, Some(HTTPS), &["out-0"], &["svc:web"]);
+}
+
+#[test]
+fn a_certificate_that_is_lost_or_dropped_converges_wherever_it_is_killed() {
+    let lose_certificate = |site: &Site| site.kube.delete("Secret", "web.tail1234.ts.net");
+    sweep_change(KILLS, Some(HTTPS), lose_certificate, Some(HTTPS), &["out-0"], &["svc:web"]);
+    sweep_change(KILLS, Some(HTTPS), |_| {}, Some(&ingress("web")), &["out-0"], &["svc:web"]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What takes a certificate: HTTPS entries, and kubectl over the tailnet.
 
+use base64::prelude::*;
 use serde_json::json;
+use trueup::sandbox::actors::PodFailure;
 use trueup::sandbox::tailscale::TailnetService;
 
 use super::operator::{add_backend, with_operator};
@@ -9,6 +11,7 @@ use super::*;
 const HTTPS: &str = "type: ingress, mode: operator, ingress: [{name: web, https: {backend: 'web.shop.svc:80'}}]";
 const API: &str = "type: kube-apiserver, mode: operator";
 const STANDALONE: &str = "type: ingress, ingress: [{name: web, https: {backend: 'web.shop.svc:80'}}]";
+const TCP: &str = "type: ingress, ingress: [{name: web, ports: [{port: 443, backend: 'web.shop.svc:80'}]}]";
 const DOMAIN: &str = "web.tail1234.ts.net";
 
 fn advertised(site: &Site) -> Vec<String> {
@@ -65,17 +68,61 @@ fn a_standalone_entry_is_advertised_only_with_its_certificate() {
 }
 
 #[test]
-fn a_running_pod_never_reads_a_port_that_changes_between_tcp_and_https() {
+fn an_earlier_pod_keeps_its_serve_config_and_certificate_until_it_is_replaced() {
     let site = Site::stand_in();
-    let tcp = "type: ingress, ingress: [{name: web, ports: [{port: 443, backend: 'web.shop.svc:80'}]}]";
-    site.declare(tcp).apply();
+    site.set_env("TRUEUP_TIME_SCALE", "0.005");
+    let files = || site.kube.get("ConfigMap", "out-ingress-config")["data"].as_object().unwrap().clone();
+    site.declare(TCP).apply();
     let template = site.template();
     site.declare(STANDALONE).apply();
     assert_ne!(site.variable("TS_SERVE_CONFIG"), "/etc/proxies/serve-config.json");
-    assert!(site.kube.get("ConfigMap", "out-ingress-config")["data"]["serve-config.json"].is_null());
-    site.declare(tcp).apply();
-    assert_eq!(site.template(), template);
+    assert!(!files().contains_key("serve-config.json"));
+    let (of_https, role) = (files(), site.kube.get("Role", "out")["rules"].clone());
+
+    let refusal = site.declare(TCP).run_read_only(&["apply", "--auto-approve"]).fails();
+    refusal.says("the certificate for web.tail1234.ts.net is deleted").says("--allow-delete");
+    site.kube.actors(|actors| {
+        actors.pod_failure = Some(PodFailure::ImagePull);
+        actors.failing_image = Some("typo".into());
+    });
+    site.declare(&format!("{TCP}, image: example.com/typo:1")).try_apply().fails().says("1/2 pods running");
+    assert!(of_https.iter().all(|(name, content)| files().get(name) == Some(content)));
+    assert_eq!(site.kube.get("Role", "out")["rules"], role);
+    assert!(site.kube.secret(DOMAIN, "tls.crt").is_some());
+    assert!(site.plan().change(OUT)["losses"].to_string().contains("certificate"));
+
+    site.declare(TCP).apply();
+    assert_eq!((site.template(), files().len()), (template, 1));
     assert!(site.kube.find("Secret", DOMAIN).is_none());
+}
+
+#[test]
+fn an_entry_with_no_certificate_holds_back_no_other_and_an_expired_one_is_unhealthy() {
+    let site = Site::stand_in();
+    site.set_env("TRUEUP_TIME_SCALE", "0.004");
+    site.declare(&format!("{TCP}, replicas: 1")).apply();
+    site.state().tailnet.auto_approve = false;
+    let node = site.device_of(0);
+    site.state().tailnet.services.get_mut("svc:web").unwrap().approved.insert(node);
+    let both = STANDALONE.replace("}]", "}, {name: shop, https: {backend: 'shop:80'}}], replicas: 1");
+    site.declare(&both).try_apply().fails().says("no certificate for shop.");
+    assert_eq!(advertised(&site), ["svc:web"]);
+
+    site.declare(&format!("{STANDALONE}, replicas: 1")).apply();
+    let mut expired = rcgen::CertificateParams::new([DOMAIN.to_owned()]).unwrap();
+    expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
+    let pem = expired.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem();
+    site.kube.patch("Secret", DOMAIN, json!({"data": {"tls.crt": BASE64_STANDARD.encode(pem)}}));
+    site.run_read_only(&["plan", "--detailed-exitcode"]).exits(2).says("for web.tail1234.ts.net has expired");
+}
+
+#[test]
+fn a_replacement_warns_of_the_right_to_list_and_needs_the_certificates_name_free() {
+    let site = Site::stand_in();
+    site.declare("type: egress, replicas: 1").apply();
+    site.declare(STANDALONE).run_read_only(&["plan"]).succeeds().says("every Secret of namespace");
+    site.kube.apply("Secret", DOMAIN, json!({}));
+    site.run_read_only(&["apply", "--auto-approve", "--allow-delete"]).fails().says("was not made for this group");
 }
 
 #[test]

@@ -50,6 +50,25 @@ fn a_service_keeps_its_addresses_when_it_moves_to_another_group() {
 }
 
 #[test]
+fn a_move_that_failed_keeps_the_old_group_serving_however_often_it_is_tried() {
+    let world = two_clusters();
+    world.set_env("TRUEUP_TIME_SCALE", "0.004");
+    let https = "ingress: [{name: web, https: {backend: 'web:80'}}]";
+    declare(&world, "net", &[&format!("name: first, clusters: [a], {https}"), "name: second, clusters: [b]"]);
+    world.apply();
+    world.state().tailnet.has_https = false;
+    declare(&world, "net", &["name: first, clusters: [a]", &format!("name: second, clusters: [b], {https}")]);
+    for _ in 0..2 {
+        world.try_apply().fails().says("no certificate for web.");
+        let hosts = world.tailnet().devices.into_values().filter(|device| !device.advertised.is_empty());
+        assert_eq!(Vec::from_iter(hosts.map(|device| device.hostname)), ["first-0"]);
+    }
+    world.state().tailnet.has_https = true;
+    world.apply();
+    assert!(!web(&world).comment.contains("a/first"));
+}
+
+#[test]
 fn leaving_a_shared_service_is_a_loss_only_when_every_member_does() {
     let world = shared();
     let losses =

@@ -10,10 +10,10 @@ use tokio::time::Instant;
 use crate::api::kube::{Id, KubeClient, Object};
 use crate::clock;
 use crate::kind::Task;
-use crate::kinds::kubernetes::Writer;
+use crate::kinds::kubernetes::{FieldChange, Writer};
 
 /// On a ProxyGroup that has its one replica only until the operator has cleaned up.
-pub const WOKEN_ANNOTATION: &str = "trueup/cleaning-up";
+const WOKEN_ANNOTATION: &str = "trueup/cleaning-up";
 /// It is lifted only while a pod runs.
 const SERVICE_FINALIZER: &str = "tailscale.com/service-pg-finalizer";
 /// These take only a replica's state Secret, for the tailnet's name.
@@ -27,6 +27,13 @@ pub fn has_no_replicas(group: &Object) -> bool {
 
 pub fn is_woken(group: &Object) -> bool {
     group.annotation(WOKEN_ANNOTATION).is_some()
+}
+
+/// Whether the change takes back a part of what [`woken`] has put on the live object.
+pub fn undoes_waking(live: &Object, change: &FieldChange) -> bool {
+    let is_of_waking =
+        change.path == ["spec", "replicas"] || change.path == ["metadata", "annotations", WOKEN_ANNOTATION];
+    is_woken(live) && is_of_waking
 }
 
 /// Whether deleting these objects has to wait for a pod of the group.

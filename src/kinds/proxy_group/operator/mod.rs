@@ -10,9 +10,11 @@ mod retry;
 mod tests;
 
 use anyhow::{Context, Result};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde::Deserialize;
 use serde_json::Value;
 
-pub use cleanup::{await_available, wake};
+pub use cleanup::{await_available, undoes_waking, wake};
 pub use health::{await_class, devices, health};
 pub use observe::{Observed, get_served};
 pub use plan::{check, ids, plan, tear_down};
@@ -22,7 +24,6 @@ use super::anchor::Group;
 use super::settings::{Form, Settings};
 use super::spec::{KubeApiServer, Mode};
 use crate::api::ApiError;
-use crate::api::kube::object::items;
 use crate::api::kube::{KubeClient, Object, ObjectType};
 use crate::kind::Subject;
 use crate::kinds::kubernetes;
@@ -33,8 +34,8 @@ const PROXY_CLASS: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "Pro
 
 /// Whether the operator made the object for a ProxyGroup.
 pub fn owns(object: &Object) -> bool {
-    let is_controlled =
-        items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == PROXY_GROUP.kind);
+    let owners = Vec::<OwnerReference>::deserialize(&object["metadata"]["ownerReferences"]).unwrap_or_default();
+    let is_controlled = owners.iter().any(|owner| owner.kind == PROXY_GROUP.kind);
     is_controlled
         || (object.label("tailscale.com/managed") == Some("true") && !kubernetes::is_applied_by_trueup(object))
 }

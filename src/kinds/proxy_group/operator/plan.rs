@@ -10,7 +10,7 @@ use crate::api::kube::{Id, Object, Objects};
 use crate::kinds::kubernetes;
 use crate::kinds::proxy_group::backend::BackendService;
 use crate::kinds::proxy_group::observe::Details;
-use crate::kinds::proxy_group::settings::Blueprint;
+use crate::kinds::proxy_group::settings::{Blueprint, REPLICAS_PATH, ingress_path};
 use crate::kinds::proxy_group::spec::{ApiServerMode, GroupType};
 use crate::kinds::proxy_group::work::{LAST_REPLICA, Work};
 use crate::kinds::proxy_group::write::Step;
@@ -63,7 +63,9 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
     let is_kept = |id: &Id| fronts.iter().any(|front| front.id == *id);
     let going: Vec<_> = held.values().filter(|object| is_front(object) && !is_kept(&object.id)).collect();
     let class_id = class.as_ref().map(|class| class.id.clone());
-    class.map(|class| work.apply(class)).transpose()?;
+    if let Some(class) = class {
+        work.apply(class)?;
+    }
     change_group(wanted, group, class_id.as_ref(), &going, work)?;
     if let Some(live) = held.get(&PROXY_GROUP.id("", wanted.name)) {
         mark_losses(wanted, earlier, live, work)?;
@@ -109,7 +111,7 @@ fn change_group(
     work.steps.extend(needs_a_pod.then_some(Step::AwaitAvailable(id)));
     for front in going {
         match objects::offered_name(front) {
-            Some(name) => work.remove_entry("ingress", &front.id, service_loss(&name)),
+            Some(name) => work.remove_entry(Some(ingress_path(&name)), &front.id, service_loss(&name)),
             None => work.remove_egress_service(&front.id),
         }
     }
@@ -126,16 +128,9 @@ fn service_loss(name: &str) -> String {
 /// Marks what a change of the ProxyGroup itself takes away.
 fn mark_losses(wanted: Blueprint, earlier: Option<Blueprint>, live: &Object, work: &mut Work) -> Result<()> {
     let of_field = |path: &str| [path.to_owned(), format!("{}.spec.{path}", live.id.short())];
-    if cleanup::is_woken(live) {
-        let [_, replicas] = of_field("replicas");
-        let is_ours = |path: &str| path == replicas || path.ends_with(cleanup::WOKEN_ANNOTATION);
-        work.diff
-            .iter_mut()
-            .filter(|difference| is_ours(&difference.path))
-            .for_each(|difference| difference.routine = true);
-    } else if wanted.settings.replicas == Some(0) && !cleanup::has_no_replicas(live) {
+    if wanted.settings.replicas == Some(0) && !cleanup::has_no_replicas(live) && !cleanup::is_woken(live) {
         check_not_in_use(live, &work.details.operator)?;
-        work.mark_loss(&of_field("replicas"), LAST_REPLICA.to_owned());
+        work.mark_loss(&live.id, &of_field(REPLICAS_PATH), LAST_REPLICA.to_owned());
     }
 
     let (before, after) = (earlier.map(|earlier| &earlier.settings.kube_api_server), &wanted.settings.kube_api_server);
@@ -144,7 +139,7 @@ fn mark_losses(wanted: Blueprint, earlier: Option<Blueprint>, live: &Object, wor
     if wanted.form.group_type == GroupType::KubeApiServer && is_declared && name != after.hostname_or(wanted.name) {
         check_not_in_use(live, &work.details.operator)?;
         let loss = format!("the Tailscale Service svc:{name} is deleted, with its addresses");
-        work.mark_loss(&of_field("kubeAPIServer.hostname"), loss);
+        work.mark_loss(&live.id, &of_field("kubeAPIServer.hostname"), loss);
     }
     // Under the other mode, this run's requests would reach the API server as somebody else.
     let has_mode = after.mode.is_some() || before.is_some_and(|before| before.mode.is_some());

@@ -8,11 +8,12 @@ use k8s_openapi::api::core::v1::ServicePort;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::{Value, json};
 
-use super::objects::{config_map_id, service_for_pods};
-use super::replica::{self, Replica};
+use super::objects::{live_files, service_for_pods};
+use super::replica;
 use crate::api::kube::object::{SERVICE, items, text};
 use crate::api::kube::{Object, Objects};
-use crate::kinds::proxy_group::settings::{Blueprint, entry_service_name};
+use crate::kinds::proxy_group::service_ports;
+use crate::kinds::proxy_group::settings::{Blueprint, entry_of_service, entry_service_name};
 use crate::kinds::proxy_group::spec::Port;
 
 /// The key of the rules in the ConfigMap, and of a pod's report on them in its state Secret.
@@ -24,50 +25,67 @@ pub const MOST_EGRESS_PORTS: usize = 500;
 /// The pods' port for each entry's port.
 pub struct PortMap(BTreeMap<(String, Port), u16>);
 
+/// One port of an entry, and the pods' port that stands for it.
+struct Mapping {
+    entry: String,
+    port: Port,
+    number: u16,
+}
+
 fn port_of(port: &Value, protocol: &Value) -> Option<Port> {
     serde_json::from_value(json!({"port": port, "protocol": protocol.as_str().unwrap_or("TCP").to_uppercase()})).ok()
 }
 
-/// Each rule's entry, the target's port, and the pods' port.
-fn numbers_in(rules: &Value) -> impl Iterator<Item = (&str, Option<Port>, &Value)> {
-    rules.as_object().into_iter().flatten().flat_map(|(name, rule)| {
-        items(&rule["ports"])
-            .iter()
-            .map(move |port| (name.as_str(), port_of(&port["targetPort"], &port["protocol"]), &port["matchPort"]))
-    })
+/// `rules` are those of the ConfigMap, or of a pod's report.
+fn mappings_in_rules(rules: &Value) -> Vec<Mapping> {
+    let mapping = |entry: &String, port: &Value| {
+        Some(Mapping {
+            entry: entry.clone(),
+            port: port_of(&port["targetPort"], &port["protocol"])?,
+            number: port["matchPort"].as_u64()?.try_into().ok()?,
+        })
+    };
+    let mut mappings = Vec::new();
+    for (entry, rule) in rules.as_object().into_iter().flatten() {
+        mappings.extend(items(&rule["ports"]).iter().filter_map(|port| mapping(entry, port)));
+    }
+    mappings
+}
+
+fn mappings_in_service(group: Blueprint, service: &Object) -> Vec<Mapping> {
+    let mapping = |port: &ServicePort| {
+        let Some(IntOrString::Int(number)) = port.target_port else { return None };
+        Some(Mapping {
+            entry: entry_of_service(group.name, &service.id.name)?.to_owned(),
+            port: port_of(&json!(port.port), &json!(port.protocol))?,
+            number: number.try_into().ok()?,
+        })
+    };
+    service_ports::of(service).iter().filter_map(mapping).collect()
+}
+
+/// From the ConfigMap, the Services and the pods' reports, in the order in which they count.
+fn live_mappings(group: Blueprint, live: &Objects) -> Vec<Mapping> {
+    let rules = live_files(group, live).get(RULES).and_then(|rules| serde_json::from_str(rules).ok());
+    let mut mappings = mappings_in_rules(&rules.unwrap_or_default());
+    for object in live.values() {
+        mappings.extend(mappings_in_service(group, object));
+    }
+    for replica in replica::all(group, live) {
+        mappings.extend(mappings_in_rules(&replica.egress_report["services"]));
+    }
+    mappings
 }
 
 impl PortMap {
     /// Numbers in use are kept, and one that is being freed is not handed on until no pod reports it:
     /// while the pods catch up, its traffic would reach the wrong host.
     pub fn new(group: Blueprint, live: &Objects) -> Self {
-        let rules: Value = live
-            .get(&config_map_id(group))
-            .and_then(|map| serde_json::from_str(text(&map["data"][RULES])).ok())
-            .unwrap_or_default();
-        let ordinals = replica::ordinals(group.name, live).into_iter();
-        let reports: Vec<_> = ordinals.map(|ordinal| Replica::read(group, ordinal, live).egress_report).collect();
-        let in_reports = reports.iter().flat_map(|report| numbers_in(&report["services"]));
-        let prefix = entry_service_name(group.name, "");
-        let services = live
-            .values()
-            .filter(|object| object.id.of == SERVICE)
-            .filter_map(|service| Some((service.id.name.strip_prefix(&prefix)?, service)));
-        let in_services = services.flat_map(|(name, service)| {
-            items(&service["spec"]["ports"])
-                .iter()
-                .map(move |port| (name, port_of(&port["port"], &port["protocol"]), &port["targetPort"]))
-        });
-
         let mut numbers = BTreeMap::new();
         let mut taken = BTreeSet::new();
-        for (name, port, number) in numbers_in(&rules).chain(in_services).chain(in_reports) {
-            let number = number
-                .as_u64()
-                .and_then(|number| u16::try_from(number).ok())
-                .filter(|number| POD_PORTS.contains(number));
-            if let Some((port, number)) = port.zip(number).filter(|(_, number)| taken.insert(*number)) {
-                numbers.entry((name.to_owned(), port)).or_insert(number);
+        for Mapping { entry, port, number } in live_mappings(group, live) {
+            if POD_PORTS.contains(&number) && taken.insert(number) {
+                numbers.entry((entry, port)).or_insert(number);
             }
         }
         let next = taken.last().map_or(POD_PORTS.start, |last| last + 1);
@@ -77,7 +95,8 @@ impl PortMap {
             .chain(POD_PORTS.end..u16::MAX);
         for (name, entry) in &group.settings.egress {
             for port in &entry.ports {
-                numbers.entry((name.clone(), *port)).or_insert_with(|| free.next().unwrap_or_default());
+                let take_free = || free.next().expect("a group has far fewer ports than there are numbers");
+                numbers.entry((name.clone(), *port)).or_insert_with(take_free);
             }
         }
         Self(numbers)

@@ -23,10 +23,7 @@ use crate::model::Waiting;
 const HOST_PATIENCE: Duration = Duration::from_secs(300);
 
 pub fn devices(group: Blueprint, held: &Objects) -> Vec<Device> {
-    replica::ordinals(group.name, held)
-        .into_iter()
-        .filter_map(|ordinal| Replica::read(group, ordinal, held).shown)
-        .collect()
+    replica::all(group, held).into_iter().filter_map(|replica| replica.shown).collect()
 }
 
 pub struct Member<'a> {
@@ -67,7 +64,7 @@ pub fn health(group: Blueprint, details: &Details) -> Health {
     let waiting = of_pods(&members, details)
         .or_else(|| of_rollout(group, details))
         .or_else(|| of_rules(&rules, &members))
-        .or_else(|| https::waiting(group, &details.held))
+        .or_else(|| https::waiting(group, details))
         .or_else(|| of_hosts(&members, details));
 
     let mut warnings = Vec::new();
@@ -131,8 +128,7 @@ fn of_rollout(group: Blueprint, details: &Details) -> Option<Waiting> {
     };
     let count = |count: Option<i32>| count.map_or(0, i32::unsigned_abs);
     let (updated, available) = (count(status.updated_replicas), count(status.available_replicas));
-    let has_old_pods = observed.pods.values().any(|pod| observed.is_outdated(pod));
-    if updated != wanted || status.replicas.unsigned_abs() != wanted || has_old_pods {
+    if updated != wanted || status.replicas.unsigned_abs() != wanted || observed.has_outdated_pods() {
         return Some(Waiting::on(format!("{}/{wanted} pods updated", updated.min(wanted))));
     }
     (available < wanted).then(|| Waiting::on(format!("{available}/{wanted} pods have been ready for long enough")))

@@ -12,8 +12,7 @@ use crate::kinds::proxy_group::settings::Blueprint;
 
 /// Refuses another tailnet's credentials, and gives what the anchor should record.
 pub async fn confirm_home(tailscale: &Tailscale, group: Blueprint<'_>, details: &Details) -> Result<Home> {
-    let ordinals = replica::ordinals(group.name, &details.held);
-    let replicas: Vec<_> = ordinals.into_iter().map(|ordinal| Replica::read(group, ordinal, &details.held)).collect();
+    let replicas = replica::all(group, &details.held);
     let recorded = details.group.as_ref().and_then(|group| group.home.clone()).unwrap_or_default();
     // The pods know best, and they know it for an anchor of version 1 too.
     let own =

@@ -7,14 +7,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use k8s_openapi::api::core::v1::Secret;
 use serde_json::{Value, json};
 
+use super::certificate::{domain, domains, is_certificate, is_issued, listing_warning};
 use super::ingress::service_name;
 use super::replica::{self, Replica};
-use crate::api::ApiError;
 use crate::api::kube::object::{SECRET, STATEFUL_SET};
-use crate::api::kube::{Id, KubeClient, Object, Objects};
+use crate::api::kube::{Object, Objects};
 use crate::kinds::kubernetes::pods;
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::observe::Details;
@@ -28,33 +27,6 @@ pub const SHARE_VARIABLE: &str = "TS_EXPERIMENTAL_CERT_SHARE";
 const PATIENCE: Duration = Duration::from_secs(600);
 /// A pod does not take `no-https` back, so there must be time for a certificate all the same.
 const PATIENCE_WITHOUT_HTTPS: Duration = Duration::from_secs(120);
-
-/// The entry's DNS name, which is also the name of its Secret.
-pub fn domain(group: Blueprint, entry: &str) -> Option<String> {
-    group.settings.certificates.tailnet.as_ref().map(|tailnet| format!("{entry}.{tailnet}"))
-}
-
-pub fn domains(group: Blueprint) -> Vec<String> {
-    group.settings.https.keys().filter_map(|entry| domain(group, entry)).collect()
-}
-
-/// No other Secret of a group has a dot in its name.
-pub fn is_certificate(id: &Id) -> bool {
-    id.of == SECRET && id.name.contains('.')
-}
-
-/// They have no data, so that no apply can touch a certificate. That rules out the type
-/// `kubernetes.io/tls`, which demands both keys. The pods look for renewals by these labels.
-pub fn secrets(group: Blueprint) -> Vec<Object> {
-    let secret = |domain: String| {
-        group
-            .object(group.id(SECRET, &domain), &Secret::default())
-            .with_label("tailscale.com/managed", "true")
-            .with_label("tailscale.com/secret-type", "certs")
-            .with_label("tailscale.com/proxy-group", group.name)
-    };
-    domains(group).into_iter().map(secret).collect()
-}
 
 /// Each entry's part of the serve config, by the name of its Service.
 pub fn served(group: Blueprint) -> Vec<(String, Value)> {
@@ -70,63 +42,58 @@ pub fn served(group: Blueprint) -> Vec<(String, Value)> {
     group.settings.https.iter().filter_map(serve).collect()
 }
 
-fn is_issued(secret: &Id, held: &Objects) -> bool {
-    let has = |key| held.get(secret).and_then(|secret| secret.secret(key)).is_some_and(|value| !value.is_empty());
-    has("tls.crt") && has("tls.key")
-}
-
-/// Gives how far the entries can go now, and puts the Secrets that are in their way into `details.foreign`.
-pub async fn read_certificates(
-    kube: KubeClient<'_>,
-    wanted: Blueprint<'_>,
-    details: &mut Details,
-) -> Result<Certificates, ApiError> {
-    let certificates = progress(wanted, details);
-    let Some(tailnet) = &certificates.tailnet else { return Ok(certificates) };
-    for entry in wanted.settings.https.keys() {
-        let id = wanted.id(SECRET, &format!("{entry}.{tailnet}"));
-        if !details.held.contains_key(&id) {
-            details.foreign.extend(kube.get(&id).await?.map(|secret| (id, secret)));
-        }
-    }
-    Ok(certificates)
-}
-
-/// Each advance restarts the pods. So it waits until the last write is recorded, and cuts no login short.
-fn progress(wanted: Blueprint, details: &Details) -> Certificates {
-    let held = &details.held;
-    let replicas: Vec<_> =
-        replica::ordinals(wanted.name, held).into_iter().map(|ordinal| Replica::read(wanted, ordinal, held)).collect();
+/// How far the entries can go now. Each advance restarts the pods, so it waits until the last
+/// write is recorded, and cuts no login short.
+pub fn progress(wanted: Blueprint, details: &Details) -> Certificates {
     let applied = details.group.as_ref().and_then(|group| group.applied.as_ref());
     let declared = applied.map(|applied| Settings { certificates: Certificates::default(), ..applied.clone() });
-    let may_advance =
+    let replicas = replica::all(wanted, &details.held);
+    let is_at_rest =
         declared.as_ref() == Some(wanted.settings) && replicas.iter().all(|replica| replica.device_id.is_some());
 
-    let began_without_name = applied.is_none_or(|applied| !applied.https.is_empty())
-        && held.contains_key(&wanted.id(STATEFUL_SET, wanted.name))
-        && !held.keys().any(is_certificate);
-    let recorded_tailnet = applied.and_then(|applied| applied.certificates.tailnet.as_ref());
-    let may_use_name = may_advance || recorded_tailnet.is_some() || !began_without_name;
-    let Some(tailnet) = details.home.tailnet.clone().filter(|_| may_use_name) else {
-        return Certificates::default();
+    let tailnet = match &details.home.tailnet {
+        Some(tailnet) if is_at_rest || !began_without_name(wanted, applied, &details.held) => tailnet,
+        _ => return Certificates::default(),
     };
-
-    let has_certificate = |entry: &&String| is_issued(&wanted.id(SECRET, &format!("{entry}.{tailnet}")), held);
-    let mut advertised: BTreeSet<_> = wanted.settings.https.keys().filter(has_certificate).cloned().collect();
-    // New entries go together, so that they cost one rollout.
-    if !may_advance || recorded_tailnet != Some(&tailnet) || advertised.len() < wanted.settings.https.len() {
-        advertised.retain(|entry| replicas.iter().any(|replica| replica.advertised.contains(&service_name(entry))));
+    // Certificates that come during a rollout share the next one.
+    let may_advertise_more = is_at_rest
+        && applied.is_some_and(|applied| applied.certificates.tailnet.as_ref() == Some(tailnet))
+        && !details.standalone.has_outdated_pods();
+    let mut advertised = BTreeSet::new();
+    for entry in wanted.settings.https.keys() {
+        let has_certificate = is_issued(&wanted.id(SECRET, &format!("{entry}.{tailnet}")), &details.held);
+        let is_advertised = replicas.iter().any(|replica| replica.advertises(entry));
+        if has_certificate && (is_advertised || may_advertise_more) {
+            advertised.insert(entry.clone());
+        }
     }
-    Certificates { tailnet: Some(tailnet), advertised }
+    Certificates { tailnet: Some(tailnet.clone()), advertised }
+}
+
+/// Whether the pods were started with HTTPS entries before the tailnet's name was known.
+fn began_without_name(group: Blueprint, applied: Option<&Settings>, held: &Objects) -> bool {
+    applied.is_none_or(|applied| !applied.https.is_empty() && applied.certificates.tailnet.is_none())
+        && held.contains_key(&group.id(STATEFUL_SET, group.name))
+        && !held.keys().any(is_certificate)
+}
+
+/// A run can stop after it has withdrawn an entry and before it has recorded that. If the certificate
+/// is back by the next run, the withdrawal would look like drift, so it is taken as recorded.
+pub fn less_withdrawn(applied: &Settings, wanted: Blueprint, held: &Objects) -> Settings {
+    let replicas = replica::all(wanted, held);
+    let mut applied = applied.clone();
+    for entry in &wanted.settings.certificates.advertised {
+        if replicas.iter().any(|replica| replica.has_config() && !replica.advertises(entry)) {
+            applied.certificates.advertised.remove(entry);
+        }
+    }
+    applied
 }
 
 /// Makes the Secrets, and shows the progress that no edit of the manifest explains.
 pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, secrets: Vec<Object>, work: &mut Work) -> Result<()> {
-    if !wanted.settings.https.is_empty() && earlier.is_none_or(|earlier| earlier.settings.https.is_empty()) {
-        work.warnings.push(format!(
-            "to see renewed certificates, the pods get the right to list, and so to read, every Secret of namespace {}",
-            wanted.form.namespace
-        ));
+    if earlier.is_none_or(|earlier| earlier.settings.https.is_empty()) {
+        work.warnings.extend(listing_warning(wanted));
     }
     for secret in secrets {
         if let Some(other) = work.details.foreign.get(&secret.id).and_then(|foreign| foreign.label(GROUP_LABEL)) {
@@ -153,17 +120,17 @@ fn stage(group: Blueprint, entry: &str) -> Option<String> {
     domain(group, entry).map(|domain| format!("{word} for {domain}"))
 }
 
-pub fn remove_certificates(wanted: Blueprint, work: &mut Work) {
-    let (details, kept) = (work.details, domains(wanted));
-    for id in details.held.keys().filter(|id| is_certificate(id) && !kept.contains(&id.name)) {
-        work.remove(id);
-    }
-}
-
 /// For a group whose pods all run. With none, there is nobody to get a certificate.
-pub fn waiting(group: Blueprint, held: &Objects) -> Option<Waiting> {
+pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
     if group.settings.replicas() == 0 {
         return None;
+    }
+    let (held, pod) = (&details.held, replica::pod_name(group.name, 0));
+    if let Some(domain) = domains(group).iter().find(|domain| details.standalone.expired.contains(domain)) {
+        let reason = format!(
+            "the certificate for {domain} has expired; see the log of pod {pod}, which renews it. Deleting the pod makes it try again"
+        );
+        return Some(pods::stuck(reason, PATIENCE));
     }
     let lacks_certificate = |domain: &String| !is_issued(&group.id(SECRET, domain), held);
     let Some(domain) = domains(group).into_iter().find(lacks_certificate) else {
@@ -171,7 +138,6 @@ pub fn waiting(group: Blueprint, held: &Objects) -> Option<Waiting> {
             group.settings.https.keys().find(|entry| !group.settings.certificates.advertised.contains(*entry))?;
         return Some(Waiting::on(format!("{} is not advertised until an apply finishes", service_name(entry))));
     };
-    let pod = replica::pod_name(group.name, 0);
     let (advice, patience) = if Replica::read(group, 0, held).lacks_https {
         ("turn on HTTPS certificates for the tailnet", PATIENCE_WITHOUT_HTTPS)
     } else {

@@ -6,21 +6,25 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::objects::live_files;
 use super::roster::{Member, Roster};
 use super::{Tailnet, https};
+use crate::api::kube::Objects;
 use crate::api::kube::object::{items, text};
 use crate::api::tailscale::Service;
 use crate::kinds::proxy_group::anchor;
 use crate::kinds::proxy_group::observe::Details;
-use crate::kinds::proxy_group::settings::Blueprint;
+use crate::kinds::proxy_group::settings::{Blueprint, ingress_path};
 use crate::kinds::proxy_group::spec::Mode;
-use crate::kinds::proxy_group::work::Work;
+use crate::kinds::proxy_group::work::{Work, find_or_add};
 use crate::kinds::proxy_group::write::Step;
 use crate::model::{Action, Difference, Loss};
 use crate::text::digest;
 
 /// Another run may write an older list of members back, so leaving is checked and repeated.
 const MOST_LEAVES: usize = 3;
+/// How the name of every serve config starts.
+const SERVE_CONFIG: &str = "serve-config";
 
 /// A Service's ports or tags, as the API spells them.
 type Names = BTreeSet<String>;
@@ -43,10 +47,18 @@ pub fn service_name(entry: &str) -> String {
 /// So the name changes with the set of HTTPS entries, and only a new pod reads the new file.
 pub fn serve_config_name(group: Blueprint) -> String {
     if group.settings.https.is_empty() {
-        return "serve-config.json".to_owned();
+        return format!("{SERVE_CONFIG}.json");
     }
     let entries = json!(Vec::from_iter(group.settings.https.keys()));
-    format!("serve-config-{}.json", &digest(&entries.to_string())[..8])
+    format!("{SERVE_CONFIG}-{}.json", &digest(&entries.to_string())[..8])
+}
+
+/// The serve configs in the live ConfigMap that only pods of an earlier template read, by name.
+pub fn earlier_serve_configs(group: Blueprint, live: &Objects) -> BTreeMap<String, String> {
+    let current = serve_config_name(group);
+    let mut files = live_files(group, live);
+    files.retain(|name, _| name.starts_with(SERVE_CONFIG) && *name != current);
+    files
 }
 
 /// An empty file would leave the running config in place, so there is always a map.
@@ -146,7 +158,8 @@ pub fn join(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
             // Another member may have just made the Service again.
             work.diff.push(difference(format!("{name}.membership"), (), "recorded").routine());
         }
-        // The first release listed all members under one stack, which alone is no reason to write.
+        // A comment of version 1 lists all members under one stack, so it may have this group under another's name.
+        // While other groups share the Service, that alone is no reason to write it.
         let may_stay = is_shared && work.action != Action::Adopt;
         let mut is_in_sync = listed.is_some_and(|listed| listed.stack == member.stack || may_stay);
         let fields = [
@@ -187,25 +200,23 @@ pub fn service_loss(name: &str) -> Loss {
     Loss::Part(format!("the Tailscale Service {name} is deleted, with its addresses"))
 }
 
-/// The difference that shows the group leaving the Service.
-pub fn departure<'a>(diff: &'a mut [Difference], name: &str) -> Option<&'a mut Difference> {
-    let paths = [format!("{name}.membership"), name.replacen("svc:", "ingress.", 1)];
-    diff.iter_mut().find(|difference| paths.contains(&difference.path))
+/// The difference that shows the group leaving the Service: that of its entry, or else one of its own.
+pub fn departure<'a>(diff: &'a mut Vec<Difference>, name: &str) -> &'a mut Difference {
+    let left_over = difference(format!("{name}.membership"), "left over", ());
+    let paths: Vec<_> =
+        name.strip_prefix("svc:").map(ingress_path).into_iter().chain([left_over.path.clone()]).collect();
+    find_or_add(diff, &paths, left_over)
 }
 
-/// The last member's leaving is a loss. Who joins or leaves beside it, `handover` takes into account.
-pub fn leave(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) {
-    let declares =
-        |group: Blueprint, name: &str| group.settings.offered().iter().any(|entry| service_name(entry) == name);
+/// The Service goes with its last member, and that is a loss. This sees only the group itself, so `handover`
+/// corrects it for the other groups that join or leave in the same plan.
+pub fn leave(wanted: Blueprint, work: &mut Work) {
+    let declared: Vec<_> = wanted.settings.offered().into_iter().map(service_name).collect();
     let memberships = memberships(wanted, &work.subject.cluster.name, work.details);
-    for (name, others) in memberships.into_iter().filter(|(name, _)| !declares(wanted, name)) {
-        if !earlier.is_some_and(|earlier| declares(earlier, name)) {
-            work.diff.push(difference(format!("{name}.membership"), "left over", ()));
-        }
-        if let Some(shown) = departure(&mut work.diff, name) {
-            shown.note = Some(format!("deletes the Tailscale Service {name}, unless another group serves it"));
-            shown.loss = others.members().is_empty().then(|| service_loss(name));
-        }
+    for (name, others) in memberships.into_iter().filter(|(name, _)| !declared.contains(name)) {
+        let shown = departure(&mut work.diff, name);
+        shown.note = Some(format!("deletes the Tailscale Service {name}, unless another group serves it"));
+        shown.loss = others.members().is_empty().then(|| service_loss(name));
         work.steps.push(Step::Service(name.clone(), ServiceStep::Leave));
     }
 }

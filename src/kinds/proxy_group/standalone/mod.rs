@@ -1,11 +1,13 @@
 //! Standalone mode: trueup does at each apply what Tailscale's operator does all the time.
 
+mod certificate;
 mod egress;
 mod health;
 mod home;
 mod https;
 mod ingress;
 mod keys;
+mod leftovers;
 mod login;
 mod objects;
 mod observe;
@@ -21,10 +23,11 @@ mod workload;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
+pub use certificate::{has_certificates, listing_warning, read_rival_secrets};
 pub use egress::MOST_EGRESS_PORTS;
 pub use health::{devices, health};
 pub use home::{confirm_home, remains};
-pub use https::{SHARE_VARIABLE, read_certificates};
+pub use https::{SHARE_VARIABLE, less_withdrawn, progress};
 pub use ingress::{ServiceStep, check_services, departure, outlives, service_loss, service_name};
 pub use keys::ReplicaStep;
 pub use objects::ids;

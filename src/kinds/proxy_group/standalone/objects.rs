@@ -9,9 +9,10 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::egress::{self, PortMap};
+use super::observe::Observed;
 use super::replica::{self, CONFIG_FILE, DEVICE_ANNOTATION, Replica};
 use super::workload::{HEALTH_PORT, stateful_set};
-use super::{https, ingress};
+use super::{certificate, ingress};
 use crate::api::kube::object::{CONFIG_MAP, ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, text};
 use crate::api::kube::{Id, Object, ObjectType, Objects};
 use crate::api::tailscale::AuthKey;
@@ -36,7 +37,7 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub fn new(group: Blueprint, live: &Objects, has_monitors: bool) -> Self {
+    pub fn new(group: Blueprint, live: &Objects, observed: &Observed) -> Self {
         let ports = PortMap::new(group, live);
         let secrets = (0..group.settings.replicas()).map(|ordinal| {
             let now = Replica::read(group, ordinal, live);
@@ -45,14 +46,14 @@ impl Rendered {
         });
         let mut fronts = egress::services(group, &ports);
         fronts.extend(group.settings.wants_metrics().then(|| metrics_service(group)));
-        fronts.extend((group.settings.wants_monitor() && has_monitors).then(|| service_monitor(group)));
+        fronts.extend((group.settings.wants_monitor() && observed.has_monitors).then(|| service_monitor(group)));
         Self {
             account: group.object(group.id(SERVICE_ACCOUNT, group.name), &ServiceAccount::default()),
-            role: role(group),
+            role: role(group, live),
             binding: binding(group),
-            config_map: config_map(group, &ports),
+            config_map: config_map(group, &ports, live),
             secrets: secrets.collect(),
-            certificates: https::secrets(group),
+            certificates: certificate::secrets(group),
             stateful_set: stateful_set(group),
             fronts,
         }
@@ -71,8 +72,11 @@ impl Rendered {
 
 /// The objects to read by name. The ServiceMonitor, whose type may be missing, is read apart.
 pub fn ids(group: Blueprint) -> Vec<Id> {
-    let has_monitors = false;
-    Rendered::new(group, &Objects::new(), has_monitors).into_objects().into_iter().map(|object| object.id).collect()
+    Rendered::new(group, &Objects::new(), &Observed::default())
+        .into_objects()
+        .into_iter()
+        .map(|object| object.id)
+        .collect()
 }
 
 /// It names no stack: a selector cannot change, and a group can change hands.
@@ -92,6 +96,11 @@ pub fn service_for_pods(group: Blueprint, ports: Vec<ServicePort>) -> Service {
 
 pub fn config_map_id(group: Blueprint) -> Id {
     group.id(CONFIG_MAP, &format!("{}-{}-config", group.name, group.form.group_type.word()))
+}
+
+/// The content of the group's live ConfigMap.
+pub fn live_files(group: Blueprint, live: &Objects) -> BTreeMap<String, String> {
+    live.get(&config_map_id(group)).and_then(|map| map.typed::<ConfigMap>().ok()?.data).unwrap_or_default()
 }
 
 pub fn monitor_id(group: Blueprint) -> Id {
@@ -137,25 +146,39 @@ impl Config {
     }
 }
 
-fn config_map(group: Blueprint, ports: &PortMap) -> Object {
-    let (key, content) = match group.form.group_type {
-        GroupType::Egress => (egress::RULES.to_owned(), egress::rules(group, ports)),
-        _ => (ingress::serve_config_name(group), ingress::serve_config(group)),
-    };
-    let map = ConfigMap { data: Some([(key, content.to_string())].into()), ..ConfigMap::default() };
+fn config_map(group: Blueprint, ports: &PortMap, live: &Objects) -> Object {
+    match group.form.group_type {
+        GroupType::Egress => of_files(group, [(egress::RULES.to_owned(), egress::rules(group, ports).to_string())]),
+        _ => ingress_config_map(group, ingress::earlier_serve_configs(group, live)),
+    }
+}
+
+pub fn ingress_config_map(group: Blueprint, earlier_files: impl IntoIterator<Item = (String, String)>) -> Object {
+    let current = (ingress::serve_config_name(group), ingress::serve_config(group).to_string());
+    of_files(group, earlier_files.into_iter().chain([current]))
+}
+
+fn of_files(group: Blueprint, files: impl IntoIterator<Item = (String, String)>) -> Object {
+    let map = ConfigMap { data: Some(files.into_iter().collect()), ..ConfigMap::default() };
     group.object(config_map_id(group), &map)
 }
 
-fn role(group: Blueprint) -> Object {
+/// A pod needs its rights from its start to its end, so the Role covers each Secret that is wanted or still there.
+fn role(group: Blueprint, live: &Objects) -> Object {
     let rule = |resource: &str, verbs: &[&str]| PolicyRule {
         api_groups: Some(vec![String::new()]),
         resources: Some(vec![resource.to_owned()]),
         verbs: verbs.iter().map(ToString::to_string).collect(),
         ..PolicyRule::default()
     };
-    let names: Vec<_> = (0..group.settings.replicas())
+    let mut ordinals = replica::ordinals(group.name, live);
+    ordinals.extend(0..group.settings.replicas());
+    let unwanted = certificate::unwanted(group, live);
+    let names: Vec<_> = ordinals
+        .into_iter()
         .flat_map(|ordinal| [replica::pod_name(group.name, ordinal), replica::config_name(group.name, ordinal)])
-        .chain(https::domains(group))
+        .chain(certificate::domains(group))
+        .chain(unwanted.iter().map(|id| id.name.clone()))
         .collect();
     let mut rules = vec![rule("events", &["create", "patch", "get"])];
     // A rule with no names would cover every Secret.
@@ -163,7 +186,7 @@ fn role(group: Blueprint) -> Object {
         rules.push(PolicyRule { resource_names: Some(names), ..rule("secrets", &["get", "patch", "update"]) });
     }
     // All pods but the first learn of a renewed certificate only by a list, which no name can confine.
-    if !group.settings.https.is_empty() {
+    if !group.settings.https.is_empty() || !unwanted.is_empty() {
         rules.push(rule("secrets", &["list"]));
     }
     group.object(group.id(ROLE, group.name), &Role { rules: Some(rules), ..Role::default() })

@@ -1,15 +1,16 @@
 //! Reads a standalone group's pods, and its part of the tailnet.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use futures::future::try_join_all;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{Event, Pod};
 
-use super::Memory;
 use super::ingress::service_name;
 use super::login::{Login, LoginReader};
 use super::objects::monitor_id;
+use super::{Memory, certificate};
 use crate::api::kube::object::{NAMESPACE, POD, SECRET, SERVICE, STATEFUL_SET};
 use crate::api::kube::{KubeClient, Object, Objects};
 use crate::api::tailscale::{Host, Service, Tailscale};
@@ -34,6 +35,8 @@ pub struct Observed {
     pub services: BTreeMap<String, Service>,
     /// By Service, then by node id. `None` where the credentials may not ask.
     pub hosts: BTreeMap<String, Option<BTreeMap<String, Host>>>,
+    /// The domains whose certificates have expired.
+    pub expired: Vec<String>,
     /// Why a backend in the cluster cannot be reached.
     pub backend_faults: Vec<String>,
 }
@@ -85,6 +88,7 @@ impl Observed {
         group: Blueprint<'_>,
         held: &Objects,
     ) -> Result<(), ApiError> {
+        self.expired = certificate::expired(held, SystemTime::now());
         for pod in kube.list(POD, &group.form.namespace, &selector(group)).await? {
             self.pods.insert(pod.id.name.clone(), pod.typed()?);
         }
@@ -113,6 +117,10 @@ impl Observed {
     pub fn is_outdated(&self, pod: &Pod) -> bool {
         let own = pod.metadata.labels.as_ref().and_then(|labels| labels.get("controller-revision-hash"));
         own.is_some_and(|own| self.revision() != Some(own.as_str()))
+    }
+
+    pub fn has_outdated_pods(&self) -> bool {
+        self.pods.values().any(|pod| self.is_outdated(pod))
     }
 
     pub async fn read_services(&mut self, tailscale: &Tailscale) -> Result<(), ApiError> {

@@ -8,18 +8,18 @@ use super::ingress::{self, ServiceStep};
 use super::keys::ReplicaStep;
 use super::objects::{Rendered, monitor_id};
 use super::replica::{self, Replica};
-use super::{https, repair, rollout};
+use super::{certificate, https, leftovers, repair, rollout};
 use crate::api::kube::Object;
 use crate::api::kube::object::{SECRET, SERVICE, STATEFUL_SET};
 use crate::kinds::proxy_group::observe::Details;
-use crate::kinds::proxy_group::settings::Blueprint;
+use crate::kinds::proxy_group::settings::{Blueprint, REPLICAS_PATH};
 use crate::kinds::proxy_group::work::{LAST_REPLICA, Work};
 use crate::kinds::proxy_group::write::Step;
 use crate::model::Difference;
 
 pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> Result<()> {
     let Details { held, standalone: observed, .. } = work.details;
-    let render = |group| Rendered::new(group, held, observed.has_monitors);
+    let render = |group| Rendered::new(group, held, observed);
     work.expect(earlier.map(|earlier| render(earlier).into_objects()).unwrap_or_default());
     if wanted.settings.wants_monitor() && !observed.has_monitors {
         work.warnings.push("the cluster has no ServiceMonitor CRD, so there is no ServiceMonitor yet; apply again once the Prometheus operator is installed".to_owned());
@@ -32,17 +32,17 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
     remove_fronts(wanted, &fronts, work);
     // A pod cannot create the Secret, and would ask for a certificate that it cannot keep.
     https::plan(wanted, earlier, certificates, work)?;
-    // A pod needs its rights from its start to its end.
-    let (early_role, late_role) =
-        if surplus.is_empty() || !held.contains_key(&role.id) { (Some(role), None) } else { (None, Some(role)) };
-    [account].into_iter().chain(early_role).chain([binding, config_map]).try_for_each(|object| work.apply(object))?;
+    for object in [account, role, binding, config_map] {
+        work.apply(object)?;
+    }
     repair::plan(wanted, earlier, secrets, work)?;
     rollout::guard(wanted, &stateful_set, &surplus, work);
-    [stateful_set].into_iter().chain(fronts).try_for_each(|object| work.apply(object))?;
+    for object in [stateful_set].into_iter().chain(fronts) {
+        work.apply(object)?;
+    }
     retire(wanted, earlier, &surplus, work);
-    late_role.map(|role| work.apply(role)).transpose()?;
-    ingress::leave(wanted, earlier, work);
-    https::remove_certificates(wanted, work);
+    ingress::leave(wanted, work);
+    leftovers::plan(wanted, work);
     approve_hosts(wanted, work);
     if work.steps.is_empty() {
         rollout::unstick(wanted, work);
@@ -67,17 +67,17 @@ fn retire(wanted: Blueprint, earlier: Option<Blueprint>, surplus: &BTreeSet<u32>
     let note = |ordinals: &[u32]| deletion_note(earlier.unwrap_or(wanted), ordinals, details);
     let (planned, left_over): (Vec<u32>, Vec<u32>) =
         surplus.iter().partition(|ordinal| earlier.is_some_and(|earlier| **ordinal < earlier.settings.replicas()));
-    if let Some(replicas) = work.diff.iter_mut().find(|difference| difference.path == "replicas") {
+    if let Some(replicas) = work.diff.iter_mut().find(|difference| difference.path == REPLICAS_PATH) {
         replicas.note = note(&planned);
     }
-    let mut paths = vec!["replicas".to_owned()];
+    let mut paths = vec![REPLICAS_PATH.to_owned()];
     for ordinal in left_over {
-        let difference = replica::difference(wanted, ordinal, "", "left over", ());
+        let difference = replica::difference(wanted, ordinal, "left over", ());
         paths.push(difference.path.clone());
         work.diff.push(Difference { note: note(&[ordinal]), ..difference });
     }
     if wanted.settings.replicas() == 0 && !surplus.is_empty() {
-        work.mark_loss(&paths, LAST_REPLICA.to_owned());
+        work.mark_loss(&wanted.id(STATEFUL_SET, wanted.name), &paths, LAST_REPLICA.to_owned());
     }
     work.steps.extend(surplus.iter().map(|ordinal| Step::Replica(*ordinal, ReplicaStep::Retire)));
 }
@@ -98,8 +98,7 @@ fn approve_hosts(wanted: Blueprint, work: &mut Work) {
         for (ordinal, login) in (0..).zip(&observed.logins) {
             let Some(device) = &login.device else { continue };
             if hosts.as_ref().and_then(|hosts| hosts.get(&device.id)).is_some_and(|host| !host.is_approved) {
-                let field = format!(".{name}");
-                work.diff.push(replica::difference(wanted, ordinal, &field, "not approved", "approved").routine());
+                work.diff.push(replica::difference_in(wanted, ordinal, name, "not approved", "approved").routine());
                 work.steps.push(Step::Service(name.clone(), ServiceStep::Approve(device.id.clone())));
             }
         }
@@ -122,7 +121,7 @@ pub fn tear_down(group: Blueprint, cluster: &str, details: &Details) -> (Vec<Ste
             format!("leaves the Tailscale Service {name}, which goes with the last group in its comment")
         });
     }
-    for id in details.held.keys().filter(|id| https::is_certificate(id)) {
+    for id in details.held.keys().filter(|id| certificate::is_certificate(id)) {
         steps.push(Step::Delete(id.clone()));
         notes.push(format!("deletes the certificate for {}", id.name));
     }

@@ -34,14 +34,13 @@ pub fn plan(
         }
         // A running proxy notices neither that its device is gone nor that it has a new key.
         let pod = details.standalone.pods.get(&replica::pod_name(wanted.name, ordinal));
-        let unaware = pod.filter(|pod| pods::is_ready(pod));
-        let shown = work.diff.len();
-        let key_step = repair.provide_key(changed_config, work);
-        let Some(pod) = unaware else {
+        let (shown, key_step) = repair.provide_key(changed_config);
+        let Some(pod) = pod.filter(|pod| pods::is_ready(pod)) else {
+            work.diff.extend(shown);
             work.steps.extend(key_step);
             continue;
         };
-        repair.show_restart(shown, work);
+        work.diff.extend(repair.with_restart(shown));
         // Its old device may still carry traffic, so that too waits for its turn.
         let replicas = details.standalone.live_replicas().min(wanted.settings.replicas());
         restarts.push(repair.step(ReplicaStep::AwaitTurn { replicas }));
@@ -66,40 +65,39 @@ impl Repair<'_> {
         Step::Replica(self.ordinal, step)
     }
 
-    fn difference(&self, field: &str, before: impl serde::Serialize, after: impl serde::Serialize) -> Difference {
-        replica::difference(self.wanted, self.ordinal, field, before, after)
+    fn difference(&self, part: &str, before: impl serde::Serialize, after: impl serde::Serialize) -> Difference {
+        replica::difference_in(self.wanted, self.ordinal, part, before, after)
     }
 
     fn logging_in(&self) -> Difference {
-        self.difference("", "logged out", "logged in")
+        replica::difference(self.wanted, self.ordinal, "logged out", "logged in")
     }
 
-    /// For a replica with no device: the write, if any, after which its config holds a good key.
-    fn provide_key(&self, changed_config: Option<Object>, work: &mut Work) -> Option<Step> {
+    /// For a replica with no device: what the plan shows, and the write, if any, after which its config holds a good key.
+    fn provide_key(&self, changed_config: Option<Object>) -> (Vec<Difference>, Option<Step>) {
         let (login, tags) = (self.login, self.wanted.tags());
+        let mut shown = Vec::new();
         match &login.good_key {
-            Some(key) if key.tags == tags => return changed_config.map(Step::Apply),
+            Some(key) if key.tags == tags => return (shown, changed_config.map(Step::Apply)),
             Some(key) if self.earlier.is_none_or(|earlier| earlier.tags() != key.tags) => {
-                work.diff.push(self.difference(".tags", &key.tags, &tags).noting("replaces its unused key"));
+                shown.push(self.difference("tags", &key.tags, &tags).noting("replaces its unused key"));
             }
             _ => {}
         }
         let is_new = self.earlier.is_none_or(|earlier| self.ordinal >= earlier.settings.replicas());
         if !(is_new || login.good_key.is_some()) || !login.former_devices.is_empty() {
-            work.diff.push(self.logging_in().noting(self.why_logged_out()));
+            shown.push(self.logging_in().noting(self.why_logged_out()));
         }
         let config = Config::new(self.wanted, self.ordinal);
-        Some(self.step(ReplicaStep::IssueKey { config, tags, former_devices: login.former_devices.clone() }))
+        (shown, Some(self.step(ReplicaStep::IssueKey { config, tags, former_devices: login.former_devices.clone() })))
     }
 
-    /// The differences from index `shown` on are this replica's.
-    fn show_restart(&self, shown: usize, work: &mut Work) {
-        match work.diff[shown..].last_mut().and_then(|difference| difference.note.as_mut()) {
+    fn with_restart(&self, mut shown: Vec<Difference>) -> Vec<Difference> {
+        match shown.last_mut().and_then(|difference| difference.note.as_mut()) {
             Some(note) => note.push_str(", and restarts its pod"),
-            None => {
-                work.diff.push(self.logging_in().noting("restarts its pod, which reads its key only then").routine())
-            }
+            None => shown.push(self.logging_in().noting("restarts its pod, which reads its key only then").routine()),
         }
+        shown
     }
 
     fn why_logged_out(&self) -> String {
@@ -117,12 +115,12 @@ impl Repair<'_> {
     fn tend(&self, device: &Device, changed_config: Option<Object>, work: &mut Work) {
         let (replica, tags) = (&self.replica, self.wanted.tags());
         if !self.login.former_devices.is_empty() {
-            work.diff.push(self.difference(".formerDevice", "left over", ()));
+            work.diff.push(self.difference("formerDevice", "left over", ()));
             work.steps.push(self.step(ReplicaStep::DeleteDevices(self.login.former_devices.clone())));
         }
         if device.tags != tags {
             if self.earlier.is_none_or(|earlier| earlier.tags() != device.tags) {
-                work.diff.push(self.difference(".tags", &device.tags, &tags));
+                work.diff.push(self.difference("tags", &device.tags, &tags));
             }
             work.steps.push(self.step(ReplicaStep::Retag { device: device.id.clone(), tags }));
         }
@@ -130,7 +128,7 @@ impl Repair<'_> {
         if is_complete && (replica.key.is_some() || replica.recorded_device != replica.device_id) {
             // A proxy that restarts would try a spent key again, and fail.
             let before = if replica.key.is_some() { "holds a spent key" } else { "lacks the device" };
-            work.diff.push(self.difference(".config", before, "tidied").routine());
+            work.diff.push(self.difference("config", before, "tidied").routine());
             work.steps.push(self.step(ReplicaStep::RevokeKeys));
             work.steps.push(Step::Apply(Config::new(self.wanted, self.ordinal).secret(None, Some(&device.id))));
         } else {

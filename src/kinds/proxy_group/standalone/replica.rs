@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::egress;
+use super::ingress::service_name;
 use crate::api::kube::object::{SECRET, items, text};
 use crate::api::kube::{Object, Objects};
 use crate::api::tailscale::AuthKey;
@@ -28,24 +29,32 @@ pub fn config_name(group: &str, ordinal: u32) -> String {
     format!("{group}-{ordinal}-config")
 }
 
-/// A difference in one replica. `field` is empty, or starts with a dot.
-pub fn difference(
+/// A difference in a whole replica.
+pub fn difference(group: Blueprint, ordinal: u32, before: impl Serialize, after: impl Serialize) -> Difference {
+    Difference { path: format!("replica/{}", pod_name(group.name, ordinal)), ..Difference::new([], before, after) }
+}
+
+/// A difference in one part of a replica.
+pub fn difference_in(
     group: Blueprint,
     ordinal: u32,
-    field: &str,
+    part: &str,
     before: impl Serialize,
     after: impl Serialize,
 ) -> Difference {
-    Difference {
-        path: format!("replica/{}{field}", pod_name(group.name, ordinal)),
-        ..Difference::new([], before, after)
-    }
+    let whole = difference(group, ordinal, before, after);
+    Difference { path: format!("{}.{part}", whole.path), ..whole }
 }
 
 /// The replicas that have a Secret.
 pub fn ordinals(group: &str, objects: &Objects) -> BTreeSet<u32> {
     let ordinal = |name: &str| name.strip_prefix(group)?.strip_prefix('-')?.trim_end_matches("-config").parse().ok();
     objects.keys().filter(|id| id.of == SECRET).filter_map(|id| ordinal(&id.name)).collect()
+}
+
+/// Every replica that has a Secret, wanted or not.
+pub fn all(group: Blueprint, objects: &Objects) -> Vec<Replica> {
+    ordinals(group.name, objects).into_iter().map(|ordinal| Replica::read(group, ordinal, objects)).collect()
 }
 
 #[derive(Default)]
@@ -63,8 +72,8 @@ pub struct Replica {
     pub shown: Option<Device>,
     /// The suffix of its MagicDNS name.
     pub tailnet: Option<String>,
-    /// The Tailscale Services in its config.
-    pub advertised: Vec<String>,
+    /// The Tailscale Services in its config, if it has one.
+    advertised: Option<Vec<String>>,
     /// The tailnet gave no certificates when the pod loaded its serve config.
     pub lacks_https: bool,
 }
@@ -85,7 +94,7 @@ impl Replica {
         let file = parsed(config.and_then(|config| config.secret(CONFIG_FILE)));
         Self {
             key: filled(&file["AuthKey"]).map(|key| AuthKey(key.into())),
-            advertised: items(&file["AdvertiseServices"]).iter().filter_map(filled).collect(),
+            advertised: config.map(|_| items(&file["AdvertiseServices"]).iter().filter_map(filled).collect()),
             lacks_https: field("https_endpoint").as_deref() == Some("no-https"),
             recorded_device: config
                 .and_then(|config| config.annotation(DEVICE_ANNOTATION))
@@ -115,6 +124,14 @@ impl Replica {
     /// Every node id that it is known to have had. Devices are never picked by hostname.
     pub fn nodes(&self) -> BTreeSet<String> {
         [&self.profile_device, &self.device_id, &self.recorded_device].into_iter().flatten().cloned().collect()
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.advertised.is_some()
+    }
+
+    pub fn advertises(&self, entry: &str) -> bool {
+        self.advertised.as_ref().is_some_and(|services| services.contains(&service_name(entry)))
     }
 
     pub fn was_refused(&self) -> bool {

@@ -32,12 +32,20 @@ pub const NUDGE_ANNOTATION: &str = "trueup/retried";
 pub fn guard(wanted: Blueprint, stateful_set: &Object, surplus: &BTreeSet<u32>, work: &mut Work) {
     let members = health::members(wanted, work.details);
     let leaving = surplus.iter().map(|ordinal| health::member(wanted, *ordinal, work.details)).find(Member::is_running);
-    let (last, others) = match (&leaving, members.split_last()) {
-        (Some(leaving), _) if !members.iter().any(Member::is_running) => (leaving, members.as_slice()),
-        (_, Some((last, others))) if work.changes(stateful_set, &["spec", "template"]) => (last, others),
-        _ => return,
+    // `last` is the pod that stops first, and `others` are those that would have to serve meanwhile.
+    let (last, others) = if let Some(leaving) = &leaving
+        && !members.iter().any(Member::is_running)
+    {
+        (leaving, members.as_slice())
+    } else if let Some(highest_and_rest) = members.split_last()
+        && work.changes(stateful_set, &["spec", "template"])
+    {
+        highest_and_rest
+    } else {
+        return;
     };
-    if !last.is_running() || others.is_empty() || others.iter().any(Member::is_running) {
+    let is_the_only_one_serving = last.is_running() && !others.iter().any(Member::is_running);
+    if others.is_empty() || !is_the_only_one_serving {
         return;
     }
     if others.iter().any(|member| member.pod.is_some() && member.obstacle().is_none()) {
@@ -60,7 +68,7 @@ pub fn unstick(wanted: Blueprint, work: &mut Work) {
         work.diff.push(whole(&id, "lacks a pod", "tried again").routine());
         work.steps.push(Step::Nudge(id));
     } else if let Some((ordinal, pod)) = stalled_at(wanted, work) {
-        work.diff.push(replica::difference(wanted, ordinal, ".pod", "out of date", "replaced").routine());
+        work.diff.push(replica::difference_in(wanted, ordinal, "pod", "out of date", "replaced").routine());
         work.steps.push(Step::Replica(ordinal, ReplicaStep::DeletePod(uid(pod))));
     }
 }

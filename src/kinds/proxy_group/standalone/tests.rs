@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::login::Login;
 use super::objects::Config;
 use super::roster::{Member, Roster};
+use crate::api::kube::object::SECRET;
 use crate::api::tailscale::{Device, LiveKey, Service};
 use crate::kinds::proxy_group::anchor;
 use crate::kinds::proxy_group::settings::Blueprint;
@@ -171,6 +172,9 @@ fn replicas_go_in_numeric_order_and_a_group_of_none_may_read_no_secret() {
     case.store().declare("type: egress, replicas: 0");
     let retired: Vec<_> = case.steps().into_iter().filter(|step| step.starts_with("retire")).collect();
     assert_eq!(retired, (0..11).map(|ordinal| format!("retire {ordinal}")).collect::<Vec<_>>());
+    assert!(case.store().object("Role/out").to_string().contains("out-10"), "their pods may still run");
+    case.details.held.retain(|id, _| id.of != SECRET);
+    assert!(case.plan().unwrap().diff().iter().all(|difference| difference.routine));
     assert!(!case.store().object("Role/out").to_string().contains("secrets"));
 }
 

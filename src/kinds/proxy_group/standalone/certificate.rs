@@ -1,0 +1,90 @@
+//! The Secrets in which pod 0 keeps the certificates of a group's HTTPS entries, and the other pods read them.
+
+use std::time::SystemTime;
+
+use k8s_openapi::api::core::v1::Secret;
+use x509_cert::Certificate;
+
+use crate::api::ApiError;
+use crate::api::kube::object::SECRET;
+use crate::api::kube::{Id, KubeClient, Object, Objects};
+use crate::kinds::proxy_group::observe::Details;
+use crate::kinds::proxy_group::settings::Blueprint;
+use crate::kinds::proxy_group::spec::Mode;
+
+/// In operator mode, the certificates are the operator's business.
+pub fn has_certificates(group: Blueprint) -> bool {
+    group.form.mode == Mode::Standalone && !group.settings.https.is_empty()
+}
+
+pub fn listing_warning(group: Blueprint) -> Option<String> {
+    has_certificates(group).then(|| {
+        format!(
+            "to see renewed certificates, the pods get the right to list, and so to read, every Secret of namespace {}",
+            group.form.namespace
+        )
+    })
+}
+
+/// The entry's DNS name, which is also the name of its Secret.
+pub fn domain(group: Blueprint, entry: &str) -> Option<String> {
+    group.settings.certificates.tailnet.as_ref().map(|tailnet| format!("{entry}.{tailnet}"))
+}
+
+pub fn domains(group: Blueprint) -> Vec<String> {
+    group.settings.https.keys().filter_map(|entry| domain(group, entry)).collect()
+}
+
+/// No other Secret of a group has a dot in its name.
+pub fn is_certificate(id: &Id) -> bool {
+    id.of == SECRET && id.name.contains('.')
+}
+
+/// The Secrets that the group still has for entries that it no longer has.
+pub fn unwanted<'a>(group: Blueprint, held: &'a Objects) -> Vec<&'a Id> {
+    let wanted = domains(group);
+    held.keys().filter(|id| is_certificate(id) && !wanted.contains(&id.name)).collect()
+}
+
+/// They have no data, so that no apply can touch a certificate. That rules out the type
+/// `kubernetes.io/tls`, which demands both keys. The pods look for renewals by these labels.
+pub fn secrets(group: Blueprint) -> Vec<Object> {
+    let secret = |domain: String| {
+        group
+            .object(group.id(SECRET, &domain), &Secret::default())
+            .with_label("tailscale.com/managed", "true")
+            .with_label("tailscale.com/secret-type", "certs")
+            .with_label("tailscale.com/proxy-group", group.name)
+    };
+    domains(group).into_iter().map(secret).collect()
+}
+
+pub fn is_issued(secret: &Id, held: &Objects) -> bool {
+    let has = |key| held.get(secret).and_then(|secret| secret.secret(key)).is_some_and(|value| !value.is_empty());
+    has("tls.crt") && has("tls.key")
+}
+
+/// The domains whose certificates have expired.
+pub fn expired(held: &Objects, now: SystemTime) -> Vec<String> {
+    let secrets = held.values().filter(|object| is_certificate(&object.id));
+    secrets.filter(|secret| expiry(secret).is_some_and(|end| end < now)).map(|secret| secret.id.name.clone()).collect()
+}
+
+/// The site's own certificate comes first in the chain.
+fn expiry(secret: &Object) -> Option<SystemTime> {
+    let pem = secret.secret("tls.crt").filter(|pem| !pem.trim().is_empty())?;
+    let chain = Certificate::load_pem_chain(pem.as_bytes()).ok()?;
+    Some(chain.first()?.tbs_certificate.validity.not_after.to_system_time())
+}
+
+/// Puts the Secrets of others that have the names of the group's certificates into `details.foreign`.
+pub async fn read_rival_secrets(
+    kube: KubeClient<'_>,
+    wanted: Blueprint<'_>,
+    details: &mut Details,
+) -> Result<(), ApiError> {
+    let ids = domains(wanted).into_iter().map(|domain| wanted.id(SECRET, &domain));
+    let unheld: Vec<_> = ids.filter(|id| !details.held.contains_key(id)).collect();
+    details.foreign.extend(kube.get_all(unheld).await?);
+    Ok(())
+}
