@@ -14,12 +14,28 @@ use super::survey::{MOST_AT_ONCE, Reading, Unread};
 use super::{Draft, Finding, Findings, Inputs, Kind, ResourceName, Session, Subject, Survey, Unseen, kind_address};
 use crate::fleet::placement::Marks;
 use crate::manifest::{EntryPause, Problems};
-use crate::model::{Choices, Cluster, Goal, Outcome, Removal, Warning};
+use crate::model::{Choices, Cluster, Fingerprint, Goal, Outcome, Removal, Warning};
 
 pub struct Readings<K: Kind> {
     kind: Arc<K>,
     session: Arc<Session>,
     by_cluster: BTreeMap<String, (Arc<Cluster>, Reading<K>)>,
+}
+
+/// A resource that is declared or live, before it is planned. Only planning makes a [`Draft`] of it, so
+/// nothing that has missed planning can pass for being in sync.
+struct Unplanned<K: Kind> {
+    subject: Subject<K>,
+    live: Option<Box<K::Live>>,
+    in_scope: bool,
+    paused: Option<String>,
+    spec_digest: Option<Arc<Fingerprint>>,
+}
+
+/// What planning one resource gives. These become the [`Draft`]'s fields of the same names.
+struct Attempt<K: Kind> {
+    details: Option<K::Details>,
+    outcome: Result<Outcome<K::Write>>,
 }
 
 impl<K: Kind> Survey for Readings<K> {
@@ -46,9 +62,9 @@ impl<K: Kind> Survey for Readings<K> {
                 inputs.clusters.iter().map(Arc::as_ref).filter(|cluster| K::holds(cluster).is_ok()).collect();
             let unseen = self.unseen(&holders, inputs);
             let warnings = self.retirement_warnings().await;
-            let mut drafts = self.pair_up(&holders, inputs)?;
-            self.plan_all(&mut drafts).await;
-            self.repin(&mut drafts).await;
+            let unplanned = self.pair_up(&holders, inputs)?;
+            let mut drafts = self.plan_all(unplanned, inputs.choices).await;
+            self.repin(&mut drafts, inputs.choices).await;
             // Paused clusters are planned by themselves, for a gate. They get no write to order or refuse.
             if drafts.iter().any(|draft| draft.subject.cluster.paused.is_none()) {
                 K::relate(&mut drafts, &unseen);
@@ -104,15 +120,18 @@ impl<K: Kind> Readings<K> {
         unseen
     }
 
-    /// A draft for each resource that is declared or live on a cluster that was read.
-    fn pair_up(&mut self, holders: &[&Cluster], inputs: &Inputs) -> Result<Vec<Draft<K>>, Problems> {
+    /// Each resource that is declared or live on a cluster that was read.
+    fn pair_up(&mut self, holders: &[&Cluster], inputs: &Inputs) -> Result<Vec<Unplanned<K>>, Problems> {
         let mut problems = Problems::default();
-        let section = inputs.manifest.sections.get(K::KEY).filter(|_| inputs.goal.follows_entries());
-        let declared = section
-            .map(|section| specs::resolve::<K>(inputs.manifest, section, holders, inputs.choices, &mut problems));
+        let declared = match inputs.manifest.sections.get(K::KEY) {
+            Some(section) if inputs.goal.follows_entries() => {
+                Some(specs::resolve::<K>(inputs.manifest, section, holders, inputs.choices, &mut problems))
+            }
+            _ => None,
+        };
         problems.into_result()?;
 
-        let mut drafts = Vec::new();
+        let mut resources = Vec::new();
         for (index, holder) in holders.iter().enumerate() {
             let Some((cluster, Ok(mut live))) = self.by_cluster.remove(&holder.name) else { continue };
             let mut wanted = BTreeMap::new();
@@ -127,26 +146,23 @@ impl<K: Kind> Readings<K> {
             for name in names {
                 let wanted = wanted.remove(&name);
                 let live = live.remove(&name);
-                let mut draft = self.draft(&cluster, name, wanted, live, inputs);
-                draft.paused = pauses.of(&draft.subject);
-                draft.in_scope &= draft.paused.is_none() || inputs.goal == Goal::Export;
-                drafts.push(draft);
+                resources.push(self.unplanned(&cluster, name, wanted, live, &pauses, inputs));
             }
         }
-        Ok(drafts)
+        Ok(resources)
     }
 
-    fn draft(
+    fn unplanned(
         &self,
         cluster: &Arc<Cluster>,
         name: K::Name,
         wanted: Option<(Arc<K::Spec>, &Declared<K>)>,
         live: Option<Box<K::Live>>,
+        pauses: &Pauses,
         inputs: &Inputs,
-    ) -> Draft<K> {
+    ) -> Unplanned<K> {
         let (spec, entry) = wanted.unzip();
         let placements = entry.map(|entry| entry.placements.clone()).unwrap_or_default();
-        let outcome = check_confirmed(cluster, &placements, inputs.choices).map(|()| Outcome::in_sync());
         let waves = placements.iter().filter_map(|placement| inputs.choices.get(placement)?.waves.get(&cluster.name));
         let mut subject = Subject {
             stack: self.session.stack.clone(),
@@ -162,33 +178,56 @@ impl<K: Kind> Readings<K> {
         let address = subject.address();
         subject.pin = inputs.pins.get(&address).cloned();
         let spec_digest = entry.map(|entry| entry.digest.clone());
-        let in_scope = inputs.scope.includes(&address);
-        Draft { subject, live, details: None, in_scope, paused: None, outcome, spec_digest }
+        let paused = pauses.of(&subject);
+        let in_scope = inputs.scope.includes(&address) && (paused.is_none() || inputs.goal == Goal::Export);
+        Unplanned { subject, live, in_scope, paused, spec_digest }
     }
 
-    /// Inspects and plans each draft that has neither details nor an error yet.
-    async fn plan_all(&self, drafts: &mut [Draft<K>]) {
-        let unplanned = drafts.iter_mut().filter(|draft| draft.details.is_none() && draft.outcome.is_ok());
-        stream::iter(unplanned).for_each_concurrent(MOST_AT_ONCE, |draft| self.plan_one(draft)).await;
+    /// The drafts come back in the order of `resources`, though a slow one holds up no other.
+    async fn plan_all(&self, resources: Vec<Unplanned<K>>, choices: &Choices) -> Vec<Draft<K>> {
+        let planning = resources.into_iter().enumerate().map(|(index, resource)| async move {
+            let Unplanned { subject, live, in_scope, paused, spec_digest } = resource;
+            let Attempt { details, outcome } = self.plan_one(&subject, live.as_deref(), choices).await;
+            (index, Draft { subject, live, details, in_scope, paused, outcome, spec_digest })
+        });
+        let mut drafts = Vec::with_capacity(planning.len());
+        let mut ending = stream::iter(planning).buffer_unordered(MOST_AT_ONCE);
+        while let Some(draft) = ending.next().await {
+            drafts.push(draft);
+        }
+        drafts.sort_unstable_by_key(|(index, _)| *index);
+        drafts.into_iter().map(|(_, draft)| draft).collect()
     }
 
-    async fn plan_one(&self, draft: &mut Draft<K>) {
-        let details = self.kind.inspect(&self.session, &draft.subject, draft.live.as_deref()).await;
-        draft.outcome =
-            details.and_then(|details| decide(&draft.subject, draft.live.as_deref(), draft.details.insert(details)));
+    async fn plan_one(&self, subject: &Subject<K>, live: Option<&K::Live>, choices: &Choices) -> Attempt<K> {
+        if let Err(error) = check_confirmed(&subject.cluster, &subject.placements, choices) {
+            return Attempt { details: None, outcome: Err(error) };
+        }
+        match self.kind.inspect(&self.session, subject, live).await {
+            Ok(details) => Attempt { outcome: decide(subject, live, &details), details: Some(details) },
+            Err(error) => Attempt { details: None, outcome: Err(error) },
+        }
     }
 
     /// Plans again those drafts that the kind holds to another pin. A saved plan's pins stand.
-    async fn repin(&self, drafts: &mut [Draft<K>]) {
-        let mut pins = K::repin(drafts);
-        pins.retain(|(index, _)| drafts[*index].subject.pin.is_none());
-        for (index, pin) in pins {
-            let draft = &mut drafts[index];
-            draft.subject.pin = Some(pin);
-            draft.details = None;
-            draft.outcome = Ok(Outcome::in_sync());
+    async fn repin(&self, drafts: &mut [Draft<K>], choices: &Choices) {
+        let mut pins = BTreeMap::from_iter(K::repin(drafts));
+        let mut repinned = Vec::new();
+        for (index, draft) in drafts.iter_mut().enumerate() {
+            if draft.subject.pin.is_none()
+                && let Some(pin) = pins.remove(&index)
+            {
+                draft.subject.pin = Some(pin);
+                repinned.push(draft);
+            }
         }
-        self.plan_all(drafts).await;
+        stream::iter(repinned).for_each_concurrent(MOST_AT_ONCE, |draft| self.plan_again(draft, choices)).await;
+    }
+
+    async fn plan_again(&self, draft: &mut Draft<K>, choices: &Choices) {
+        let Attempt { details, outcome } = self.plan_one(&draft.subject, draft.live.as_deref(), choices).await;
+        draft.details = details;
+        draft.outcome = outcome;
     }
 }
 
@@ -220,7 +259,10 @@ impl Pauses {
 /// Nothing may be put on a cluster that a placement counts as chosen only because it could not be read.
 fn check_confirmed(cluster: &Cluster, placements: &BTreeSet<String>, choices: &Choices) -> Result<()> {
     // A paused cluster gets nothing in any case, and the gate must still see how it is.
-    for placement in placements.iter().filter(|_| cluster.paused.is_none()) {
+    if cluster.paused.is_some() {
+        return Ok(());
+    }
+    for placement in placements {
         if choices.get(placement).is_some_and(|choice| choice.unconfirmed.contains(&cluster.name)) {
             bail!(
                 "whether placement {placement} has chosen this cluster is not known until all of its markers can be read"
