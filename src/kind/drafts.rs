@@ -68,6 +68,7 @@ impl<K: Kind> Survey for Readings<K> {
             // Paused clusters are planned by themselves, for a gate. They get no write to order or refuse.
             if drafts.iter().any(|draft| draft.subject.cluster.paused.is_none()) {
                 K::relate(&mut drafts, &unseen);
+                drafts.iter_mut().for_each(Draft::check_protection_again);
             }
 
             let mut findings = Findings { warnings, ..Findings::default() };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Kind;
-use crate::model::{Action, Address, Cluster, Fingerprint, Outcome, Removal};
+use crate::model::{Action, Address, Cluster, Fingerprint, Outcome, Proposal, Removal};
 
 pub trait ResourceName: Clone + Ord + Send + Sync {
     /// The last part of an address. `None` where the kind's noun says it all.
@@ -87,6 +87,18 @@ impl<K: Kind> Draft<K> {
     pub fn shares_cluster_with(&self, other: &Self) -> bool {
         self.subject.cluster.name == other.subject.cluster.name
     }
+
+    /// [`Kind::relate`] may mark a loss that only the other resources bring to light, and `onRemove: refuse`
+    /// forbids that one as it does any other.
+    pub(super) fn check_protection_again(&mut self) {
+        if let Some(live) = &self.live
+            && let Ok(outcome) = &self.outcome
+            && let Some(proposal) = outcome.proposal()
+            && let Err(refusal) = check_protection(&self.subject, live, proposal)
+        {
+            self.outcome = Err(refusal);
+        }
+    }
 }
 
 /// The names of the clusters that can hold a kind, and were not read.
@@ -105,10 +117,14 @@ pub(super) fn decide<K: Kind>(
 ) -> Result<Outcome<K::Write>> {
     let mut outcome = K::plan(subject, live, details)?;
     if let Some((live, proposal)) = live.zip(outcome.proposal()) {
-        let declared = subject.spec.as_deref().and_then(K::on_remove);
-        K::claims(live).check_protection(declared, proposal.action, &proposal.diff)?;
+        check_protection(subject, live, proposal)?;
         outcome.instance = K::instance(live).map(str::to_owned);
         outcome.is_sick = outcome.versions.is_none() && K::status(live, Some(details)).healthy == Some(false);
     }
     Ok(outcome)
+}
+
+fn check_protection<K: Kind>(subject: &Subject<K>, live: &K::Live, proposal: &Proposal<K::Write>) -> Result<()> {
+    let declared = subject.spec.as_deref().and_then(K::on_remove);
+    K::claims(live).check_protection(declared, proposal.action, &proposal.diff)
 }
