@@ -38,9 +38,10 @@ impl<'a> Roll<'a> {
 
     pub async fn add_listing(&mut self, discovery: &Discovery, listing: Listing) {
         let place = listing.place;
+        let about = format!("discover/{place}");
         for name in &listing.unreadable {
             let message = format!("cannot read a listed cluster, {name}, since the reply about it is incomplete");
-            self.errors.push(PlanError::at(format!("discover/{place}"), message));
+            self.errors.push(PlanError::at(&about, message));
         }
         match listing.found {
             Ok(found) => {
@@ -51,7 +52,7 @@ impl<'a> Roll<'a> {
             }
             Err(error) => {
                 let message = format!("cannot list the clusters in {place} ({}): {error}", discovery.at);
-                self.errors.push(PlanError::at(format!("discover/{place}"), message));
+                self.errors.push(PlanError::at(&about, message));
                 self.doubtful.push(place);
             }
         }

@@ -119,7 +119,7 @@ impl<K: Kind> Resource for Handle<K> {
     }
 
     fn digest(&self, target: Option<&str>) -> Digest {
-        Digest::new(self.spec_digest.as_deref(), &self.subject.cluster.identity(), target.unwrap_or_default())
+        Digest::new(self.spec_digest.as_deref(), &self.subject.cluster.identity(), target)
     }
 
     fn heals_slowly(&self) -> bool {

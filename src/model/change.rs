@@ -9,6 +9,11 @@ use serde_json::Value;
 use super::{Address, Digest, Marker};
 use crate::text::redact;
 
+// The paths under which a diff shows a change to the marker.
+const ON_REMOVE_PATH: &str = "onRemove";
+const PLACEMENTS_PATH: &str = "placements";
+const MARKER_PATH: &str = "marker";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
@@ -143,7 +148,7 @@ impl Difference {
     /// Adds what a change of marker means to `diff`.
     pub fn of_marker(diff: &mut Vec<Difference>, before: &Marker, after: &Marker) {
         if before.on_remove != after.on_remove {
-            let difference = Self::new(["onRemove"], before.on_remove, after.on_remove);
+            let difference = Self::new([ON_REMOVE_PATH], before.on_remove, after.on_remove);
             diff.push(if after.on_remove < before.on_remove {
                 difference.losing(format!(
                     "onRemove gets weaker: {} becomes {}",
@@ -155,7 +160,7 @@ impl Difference {
             });
         }
         if before.placements != after.placements {
-            diff.push(Self::new(["placements"], &before.placements, &after.placements));
+            diff.push(Self::new([PLACEMENTS_PATH], &before.placements, &after.placements));
         }
         if diff.is_empty() && before != after {
             diff.push(Self::of_marker_text(before, after));
@@ -164,7 +169,7 @@ impl Difference {
 
     /// For a write that changes nothing but the marker's own text.
     pub fn of_marker_text(before: &Marker, after: &Marker) -> Self {
-        Self::new(["marker"], before.body(), after.body()).routine()
+        Self::new([MARKER_PATH], before.body(), after.body()).routine()
     }
 }
 
@@ -206,7 +211,9 @@ pub struct Change {
 impl Change {
     /// Whether it takes a resource over and also changes more than its marker.
     pub fn adopts_with_changes(&self) -> bool {
-        let is_of_marker = |difference: &Difference| ["onRemove", "placements", "marker"].contains(&&*difference.path);
+        let is_of_marker = |difference: &Difference| {
+            matches!(difference.path.as_str(), ON_REMOVE_PATH | PLACEMENTS_PATH | MARKER_PATH)
+        };
         self.action == Action::Adopt
             && self.diff.iter().any(|difference| !difference.routine && !is_of_marker(difference))
     }

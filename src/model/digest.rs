@@ -15,12 +15,21 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(entry: &Value) -> Self {
-        let (text, secrets) = (entry.to_string(), redact::secrets(entry));
+        let secrets = redact::secrets(entry);
         Self {
-            whole: digest(&text),
+            whole: digest(&entry.to_string()),
             secrets: (!secrets.is_empty()).then(|| digest(&json!(secrets).to_string())),
-            reads_environment: text.contains("\"fromEnv\":"),
+            reads_environment: reads_environment(entry),
         }
+    }
+}
+
+/// Whether the entry has a `fromEnv` key at any depth.
+fn reads_environment(entry: &Value) -> bool {
+    match entry {
+        Value::Object(fields) => fields.contains_key("fromEnv") || fields.values().any(reads_environment),
+        Value::Array(items) => items.iter().any(reads_environment),
+        _ => false,
     }
 }
 
@@ -34,12 +43,30 @@ pub struct Digest {
 
 impl Digest {
     /// A kind that takes values from the environment may have put them into `target`.
-    pub fn new(entry: Option<&Fingerprint>, cluster: &str, target: &str) -> Self {
+    pub fn new(entry: Option<&Fingerprint>, cluster: &str, target: Option<&str>) -> Self {
+        // Saved plans hold these digests, in which a missing entry or target is hashed as empty text.
+        let target = target.unwrap_or_default();
         let whole = digest(&[entry.map_or("", |entry| &entry.whole), cluster, target].join("\n"));
         let secrets = match entry {
             Some(entry) if entry.reads_environment => Some(digest(&json!([entry.secrets, target]).to_string())),
             _ => entry.and_then(|entry| entry.secrets.clone()),
         };
         Self { whole, secrets }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_from_env_key_reads_the_environment() {
+        for (entry, expected) in [
+            (json!([{"env": [{"value": {"fromEnv": "A"}}]}]), true),
+            (json!([{"note": "fromEnv"}]), false),
+            (json!([{"values": r#"{"fromEnv": "A"}"#}]), false),
+        ] {
+            assert_eq!(reads_environment(&entry), expected, "{entry}");
+        }
     }
 }

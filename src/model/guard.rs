@@ -44,8 +44,7 @@ pub fn covers(approved: &Change, now: &Change) -> Result<(), Unapproved> {
         }
         // A value from the environment is no part of the entry, so the digest does not cover it. If it is not
         // the one that was approved, it is refused even for a resource that is being built.
-        let looks_alike = |listed: &Difference| listed.to_string() == difference.to_string();
-        if difference.concealed.is_some() && approved.diff.iter().any(looks_alike) {
+        if difference.concealed.is_some() && approved.diff.iter().any(|listed| looks_alike(listed, difference)) {
             return Err(Unapproved::Hidden(difference.path.clone()));
         }
         if !(is_being_built && difference.before.is_null()) {
@@ -73,6 +72,11 @@ fn follows_from(approved: Action, now: &Change) -> bool {
         (Wait, Update) => now.diff.iter().all(|difference| difference.routine),
         _ => approved == now.action,
     }
+}
+
+/// Whether both show the same values at the same path, whatever they hide.
+fn looks_alike(approved: &Difference, now: &Difference) -> bool {
+    approved.path == now.path && approved.before == now.before && approved.after == now.after
 }
 
 /// Whether `now` leads to the approved value, from a point on the approved way to it.

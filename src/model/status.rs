@@ -22,10 +22,14 @@ pub struct Status {
 
 impl Status {
     /// The health of what is declared and not live.
-    pub const ABSENT: &str = "absent";
+    const ABSENT: &str = "absent";
 
     pub fn absent() -> Self {
         Self { health: Self::ABSENT.to_owned(), ..Self::default() }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.health == Self::ABSENT
     }
 
     /// Details quote what an API has said, which may hold a credential.

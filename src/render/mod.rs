@@ -71,8 +71,8 @@ pub fn fold_changes(plan: &Plan) -> Vec<Folded<'_>> {
         for (change, _) in &group {
             by_wave.entry(change.wave).or_default().push(change.address.cluster());
         }
-        let (first, _) = group[0];
-        let change = if group.len() == 1 { Cow::Borrowed(first) } else { first.in_general() };
+        let (first, in_general) = group[0];
+        let change = if group.len() == 1 { Cow::Borrowed(first) } else { in_general.clone() };
         folded.push(Folded { change, by_wave });
     }
     folded.sort_by_cached_key(|Folded { change, .. }| {

@@ -195,7 +195,7 @@ fn bands<'a>(columns: impl Iterator<Item = Column<'a>>, room: usize) -> Option<V
 /// The number that are live of each kind. A kind's `type` fact, such as egress or ingress, is counted apart.
 pub fn counts(rows: &[Row]) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    for row in rows.iter().filter(|row| row.status.health != Status::ABSENT) {
+    for row in rows.iter().filter(|row| !row.status.is_absent()) {
         let of_type = row.status.facts.get("type").and_then(|fact| fact.as_str()).map(|word| format!("{word} "));
         *counts.entry(format!("{}{}", of_type.unwrap_or_default(), row.kind)).or_default() += 1;
     }
