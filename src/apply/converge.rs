@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use tokio::time::Instant;
 
 use crate::api::retry::Failures;
 use crate::api::{ApiError, Class};
 use crate::clock;
 use crate::kind::{PendingWrite, Resource, Stale, Task, Watch};
+use crate::model::guard::Unapproved;
 use crate::model::{Change, Decision, Difference, Proposal, Waiting, guard, losses};
 
 const MOST_WRITES: u32 = 30;
@@ -34,6 +35,15 @@ struct LastWrite {
     diff: Vec<Difference>,
     ended: Instant,
     lagging_reads: u32,
+}
+
+/// The guard has refused a write. Its reason is part of the message, so it is not also given as the source.
+#[derive(Debug, thiserror::Error)]
+#[error("it has changed since the plan, so it was stopped: {why}{notes}; plan again")]
+struct ChangedSincePlan {
+    why: Unapproved,
+    /// The notes of the differences, each after a semicolon.
+    notes: String,
 }
 
 /// On success, the notes of the resource as it now is.
@@ -104,7 +114,8 @@ impl Convergence<'_> {
 
     async fn wait(&mut self, waiting: &Waiting) -> Result<()> {
         let is_excused = self.resource.heals_slowly() && self.task.has_written();
-        match waiting.patience.filter(|_| !is_excused) {
+        let patience = if is_excused { None } else { waiting.patience };
+        match patience {
             None => self.unwell_since = None,
             Some(patience) if self.unwell_since.get_or_insert_with(Instant::now).elapsed() >= patience => {
                 bail!("{}", waiting.reason)
@@ -138,8 +149,7 @@ impl Convergence<'_> {
         let now = Change { action, diff, losses, digest, instance, ..self.approved.clone() };
         if let Err(why) = guard::covers(self.approved, &now) {
             let notes = now.diff.iter().filter_map(|difference| difference.note.as_ref());
-            let context: String = notes.map(|note| format!("; {note}")).collect();
-            return Err(anyhow!("it has changed since the plan, so it was stopped: {why}{context}; plan again"));
+            bail!(ChangedSincePlan { why, notes: notes.map(|note| format!("; {note}")).collect() });
         }
         self.unwell_since = None;
         write.await?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::args::{Format, Global, ManifestArgs, Output, minor};
@@ -16,8 +16,8 @@ use crate::kind::{Kind, kind_address};
 use crate::kinds::eks_addon::EksAddons;
 use crate::kinds::eks_addon::outdated::update::{Aim, Origins, Update, Updates};
 use crate::kinds::eks_addon::outdated::{Findings, Inquiry, Insight, Pins, Row, Upgrade, rewrite};
-use crate::manifest::Manifest;
 use crate::manifest::source::{self, Source};
+use crate::manifest::{Manifest, Problems};
 use crate::model::{Cluster, FORMAT_VERSION, Goal, PlanError, Scope, Warning};
 use crate::plan::offline;
 use crate::render::markdown::Comment;
@@ -62,6 +62,11 @@ struct Report {
     errors: Vec<PlanError>,
 }
 
+/// With a mere `context`, the problems would be listed as if they were in the files as they stand.
+#[derive(Debug, thiserror::Error)]
+#[error("no file is changed, since the result would not load")]
+struct WouldNotLoad(#[source] Problems);
+
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     let scope = Scope::new(&args.clusters.scope.target, &args.clusters.scope.exclude)?;
     let files = &args.clusters.manifest;
@@ -104,8 +109,8 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     })
 }
 
-fn load(sources: &[Source], files: &ManifestArgs) -> Result<Manifest> {
-    Ok(offline::load(sources, &files.vars.iter().cloned().collect(), &kinds::all())?)
+fn load(sources: &[Source], files: &ManifestArgs) -> Result<Manifest, Problems> {
+    offline::load(sources, &files.vars.iter().cloned().collect(), &kinds::all())
 }
 
 fn is_touched(scope: &Scope, cluster: &Cluster) -> bool {
@@ -167,8 +172,7 @@ fn rewrite_files(found: Updates, sources: &[Source], files: &ManifestArgs, conso
     if !updates.is_empty() {
         let rewritten: Vec<_> =
             sources.iter().map(|source| rewrite::rewritten(source, &updates)).collect::<Result<_>>()?;
-        load(&rewritten, files)
-            .map_err(|error| anyhow!("no file is changed, since the result would not load: {error}"))?;
+        load(&rewritten, files).map_err(WouldNotLoad)?;
         rewrite::save(sources, &rewritten)?;
     }
     let row = |Update { at, addon, from, to, clusters }: &Update| {

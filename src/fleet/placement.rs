@@ -44,6 +44,23 @@ struct Candidate<'a> {
     only_if_marked: bool,
 }
 
+/// Why a cluster is out, whatever the count.
+#[derive(Debug, thiserror::Error)]
+enum Ineligible<'a> {
+    #[error("retired")]
+    Retired,
+    #[error("set: it is in no bound set that the placement uses")]
+    Set,
+    #[error("selector: its labels do not match")]
+    Selector,
+    #[error("predicate: its labels match none")]
+    Predicates,
+    #[error("taint: {key} (NoSelect) is not tolerated")]
+    Tainted { key: &'a str },
+    #[error("taint: {key} (NoSelectIfNew) is not tolerated, and it was not chosen before")]
+    TaintedAndNew { key: &'a str },
+}
+
 /// Whether the choice can differ with the marks, so that it is not known offline.
 pub fn depends_on_marks(placement: &Placement, clusters: &[Arc<Cluster>]) -> bool {
     placement.number_of_clusters.is_some()
@@ -58,7 +75,7 @@ pub fn choose(placement: &Placement, clusters: &[Arc<Cluster>], sets: &Sets, mar
         match candidate(placement, cluster, sets, marks.of(&choice.name, &cluster.name)) {
             Ok(candidate) => candidates.push(candidate),
             Err(reason) => {
-                choice.out.insert(cluster.name.clone(), reason);
+                choice.out.insert(cluster.name.clone(), reason.to_string());
             }
         }
     }
@@ -78,32 +95,30 @@ pub fn choose(placement: &Placement, clusters: &[Arc<Cluster>], sets: &Sets, mar
     choice
 }
 
-/// `Err` says why the cluster is out, whatever the count.
 fn candidate<'a>(
     placement: &Placement,
     cluster: &'a Cluster,
     sets: &Sets,
     mark: Mark,
-) -> Result<Candidate<'a>, String> {
+) -> Result<Candidate<'a>, Ineligible<'a>> {
     if cluster.retired {
-        return Err("retired".to_owned());
+        return Err(Ineligible::Retired);
     }
-    if !sets.offers(cluster, &placement.cluster_sets) {
-        return Err("set: it is in no bound set that the placement uses".to_owned());
+    let is_offered = match placement.cluster_sets.as_slice() {
+        [] => sets.offers(cluster),
+        named => sets.offers_through(named, cluster),
+    };
+    if !is_offered {
+        return Err(Ineligible::Set);
     }
     if !placement.admits(&cluster.labels) {
-        let has_selector = placement.selector.is_some();
-        let reason =
-            if has_selector { "selector: its labels do not match" } else { "predicate: its labels match none" };
-        return Err(reason.to_owned());
+        return Err(if placement.selector.is_some() { Ineligible::Selector } else { Ineligible::Predicates });
     }
     if let Some(key) = untolerated(placement, cluster, Effect::NoSelect) {
-        return Err(format!("taint: {key} (NoSelect) is not tolerated"));
+        return Err(Ineligible::Tainted { key });
     }
     match untolerated(placement, cluster, Effect::NoSelectIfNew) {
-        Some(key) if mark == Mark::Absent => {
-            Err(format!("taint: {key} (NoSelectIfNew) is not tolerated, and it was not chosen before"))
-        }
+        Some(key) if mark == Mark::Absent => Err(Ineligible::TaintedAndNew { key }),
         taint => Ok(Candidate { cluster, mark, only_if_marked: taint.is_some() }),
     }
 }

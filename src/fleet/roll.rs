@@ -96,7 +96,7 @@ impl<'a> Roll<'a> {
         }
         let all: Vec<_> = clusters.into_values().map(Arc::new).collect();
         let sure = all.iter().filter(|cluster| place_among(cluster, &doubtful).is_none());
-        let seen = sure.filter(|cluster| manifest.sets.offers(cluster, &[])).cloned().collect();
+        let seen = sure.filter(|cluster| manifest.sets.offers(cluster)).cloned().collect();
         let warnings = all.iter().filter_map(|cluster| stray_pause(cluster, &listed)).collect();
         Ok(Fleet { all, seen, errors, warnings })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::marker::{Marker, OnRemove, Unreadable};
 use super::{Action, Difference, Loss};
@@ -17,6 +17,12 @@ pub struct Claims {
     /// By stack.
     pub others: BTreeMap<String, Result<Marker, Unreadable>>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "its ownership marker {0}; to start afresh, clear it with `trueup destroy --release --target` and this address"
+)]
+struct OwnMarkerUnreadable(Unreadable);
 
 impl Claims {
     /// Sorts markers, each with its stack's name, into ours and the others'.
@@ -35,9 +41,11 @@ impl Claims {
 
     /// Our marker, where other stacks may have theirs beside it.
     pub fn shared(&self) -> Result<Option<&Marker>> {
-        self.ours.as_ref().map(Result::as_ref).transpose().map_err(|why| {
-            anyhow!("its ownership marker {why}; to start afresh, clear it with `trueup destroy --release --target` and this address")
-        })
+        match &self.ours {
+            None => Ok(None),
+            Some(Ok(marker)) => Ok(Some(marker)),
+            Some(Err(why)) => bail!(OwnMarkerUnreadable(why.clone())),
+        }
     }
 
     /// Our marker, on a resource that only one stack may own.

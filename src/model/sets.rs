@@ -41,8 +41,13 @@ impl Sets {
         }
     }
 
-    /// Whether the cluster is in a bound set, and in one of `among` unless that is empty.
-    pub fn offers(&self, cluster: &Cluster, among: &[String]) -> bool {
-        self.bound.iter().any(|set| (among.is_empty() || among.contains(set)) && self.contains(set, cluster))
+    /// Whether the cluster is in any bound set.
+    pub fn offers(&self, cluster: &Cluster) -> bool {
+        self.bound.iter().any(|set| self.contains(set, cluster))
+    }
+
+    /// Whether the cluster is in a set that is bound and is one of `named`.
+    pub fn offers_through(&self, named: &[String], cluster: &Cluster) -> bool {
+        self.bound.iter().any(|set| named.contains(set) && self.contains(set, cluster))
     }
 }

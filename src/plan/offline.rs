@@ -49,7 +49,7 @@ fn check(manifest: &Manifest, defined: &Defined, kinds: &[Box<dyn Driver>], prob
         let holders: Vec<_> = clusters
             .iter()
             .map(|cluster| &**cluster)
-            .filter(|cluster| is_complete && kind.holds(cluster).is_ok() && manifest.sets.offers(cluster, &[]))
+            .filter(|cluster| is_complete && kind.holds(cluster).is_ok() && manifest.sets.offers(cluster))
             .collect();
         kind.check(manifest, &holders, &choices, problems);
     }
@@ -73,7 +73,7 @@ pub fn check_cluster_names(
             "unknown cluster `{name}`; {}",
             suggest(name, by_name.keys().copied().chain(excused.iter().map(String::as_str)).collect::<BTreeSet<_>>())
         )),
-        Some(cluster) if !manifest.sets.offers(cluster, &[]) => {
+        Some(cluster) if !manifest.sets.offers(cluster) => {
             Some(format!("cluster {name} is in no bound set; add its set to `bindings`, or do not name it"))
         }
         Some(cluster) => {
@@ -83,7 +83,7 @@ pub fn check_cluster_names(
     section.check_cluster_names(fault, problems);
 
     let excused = excused.iter().map(String::as_str).filter(|name| !by_name.contains_key(name));
-    let holders = clusters.iter().filter(|cluster| manifest.sets.offers(cluster, &[]) && kind.holds(cluster).is_ok());
+    let holders = clusters.iter().filter(|cluster| manifest.sets.offers(cluster) && kind.holds(cluster).is_ok());
     let holders = holders.map(|cluster| cluster.name.as_str()).chain(excused.clone()).collect();
     section.check_patterns(&holders, &by_name.keys().copied().chain(excused).collect(), problems);
 }

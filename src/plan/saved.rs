@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FullPlan, Planner};
+use crate::model::guard::Unapproved;
 use crate::model::{Action, Address, Audit, Change, Difference, Pins, Plan, PlanError, Servers, guard};
 use crate::text::redact::HIDDEN;
 use seal::Sealer;
@@ -55,6 +56,19 @@ pub struct SavedPlan {
     instances: BTreeMap<Address, String>,
     #[serde(default)]
     servers: Servers,
+}
+
+/// Why a saved plan does not approve a change.
+#[derive(Debug, thiserror::Error)]
+enum Objection {
+    #[error("it was planned on the Kubernetes cluster at {planned}, and {cluster} now leads to another, at {reached}")]
+    OtherServer { cluster: String, planned: String, reached: String },
+    #[error("it needs `{}`, which is not in the saved plan", .0.word())]
+    Unlisted(Action),
+    #[error("it was approved for wave {approved}, and is now in wave {now}")]
+    OtherWave { approved: u32, now: u32 },
+    #[error(transparent)]
+    Unapproved(Unapproved),
 }
 
 impl SavedPlan {
@@ -104,16 +118,18 @@ impl SavedPlan {
             // Health decides whether a revert goes first, and may have changed either way since.
             let is_revert = self.plan.reverts.contains(&change.address) || now.reverts.contains(&change.address);
             let objection = match (listed.get(&change.address), self.servers.get(cluster).zip(servers.get(cluster))) {
-                (_, Some((planned, reached))) if !planned.is_same_as(reached) => Some(format!(
-                    "it was planned on the Kubernetes cluster at {}, and {cluster} now leads to another, at {}",
-                    planned.url, reached.url
-                )),
-                (None, _) => Some(format!("it needs `{}`, which is not in the saved plan", change.action.word())),
+                (_, Some((planned, reached))) if !planned.is_same_as(reached) => Some(Objection::OtherServer {
+                    cluster: cluster.to_owned(),
+                    planned: planned.url.clone(),
+                    reached: reached.url.clone(),
+                }),
+                (None, _) => Some(Objection::Unlisted(change.action)),
                 (Some(listed), _) if listed.wave != change.wave && !is_removal && !is_revert => {
-                    Some(format!("it was approved for wave {}, and is now in wave {}", listed.wave, change.wave))
+                    Some(Objection::OtherWave { approved: listed.wave, now: change.wave })
                 }
                 (Some(listed), _) => {
-                    guard::covers(&self.restore(listed, change, &mut sealer)?, change).err().map(|why| why.to_string())
+                    let approved = self.restore(listed, change, &mut sealer)?;
+                    guard::covers(&approved, change).err().map(Objection::Unapproved)
                 }
             };
             objections.extend(objection.map(|objection| PlanError::new(&change.address, objection)));

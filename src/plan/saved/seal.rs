@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use argon2::{Algorithm, Argon2, Params, Version};
 use serde_json::json;
 
@@ -44,7 +44,7 @@ impl<'a> Sealer<'a> {
         Params::new(MEMORY_IN_KIB, PASSES, 1, Some(bytes.len()))
             .map(|cost| Argon2::new(Algorithm::Argon2id, Version::V0x13, cost))
             .and_then(|argon2| argon2.hash_password_into(text.as_bytes(), self.salt.as_bytes(), &mut bytes))
-            .map_err(|error| anyhow!("cannot hash a hidden value: {error}"))?;
+            .context("cannot hash a hidden value")?;
         let hash: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
         self.known.insert(text, hash.clone());
         Ok(hash)
