@@ -53,7 +53,7 @@ impl<'a> Run<'a> {
             return self.check(wave, Refresh::FirstAndLast).await;
         }
         self.check(wave, Refresh::Outdated).await?;
-        self.progress.stage(&format!("Soaking for {} before wave {wave}", humantime::format_duration(soak)), 0);
+        self.progress.waiting(&format!("Soaking for {} before wave {wave}", humantime::format_duration(soak)));
         let end = Instant::now() + soak;
         let interval = (soak / CHECKS_IN_A_SOAK)
             .clamp(clock::scaled(SHORTEST_BETWEEN_CHECKS), clock::scaled(LONGEST_BETWEEN_CHECKS));

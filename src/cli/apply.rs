@@ -15,7 +15,7 @@ use crate::apply;
 use crate::model::{Goal, PlanError, Progress, Report, Scope, State};
 use crate::plan::saved::SavedPlan;
 use crate::plan::{FullPlan, Planner};
-use crate::render::progress::Narrator;
+use crate::render::progress::{Narrator, Verbosity};
 
 const STOPPING: &str = "Stopping when requests in flight have ended. Signal again to exit at once.";
 
@@ -127,7 +127,7 @@ impl Request {
             last_wave: self.last_wave,
             no_soak: self.no_soak,
         };
-        let progress = Arc::new(Narrator::new(global.quiet, global.verbose > 0));
+        let progress = Arc::new(Narrator::new(verbosity(global)));
         let display = progress.clone();
         let animation = tokio::spawn(async move { display.animate().await });
         signals.wind_down_first();
@@ -144,6 +144,16 @@ impl Request {
         animation.abort();
         progress.finish();
         report
+    }
+}
+
+fn verbosity(global: &Global) -> Verbosity {
+    if global.quiet {
+        Verbosity::Quiet
+    } else if global.verbose > 0 {
+        Verbosity::ListAll
+    } else {
+        Verbosity::Normal
     }
 }
 

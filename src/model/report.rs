@@ -60,8 +60,10 @@ impl Report {
 
 /// Hears of an apply as it goes.
 pub trait Progress: Send + Sync {
-    /// `total` is 0 for a stage that only waits.
+    /// A stage of `total` changes begins.
     fn stage(&self, title: &str, total: usize);
+    /// A stage begins that changes nothing, such as a soak.
+    fn waiting(&self, title: &str);
     fn started(&self, change: &Change);
     fn status(&self, address: &Address, status: &str);
     fn finished(&self, ending: &Ending);

@@ -19,9 +19,17 @@ const MOST_LIVE_LINES: usize = 8;
 /// A larger stage shows only its counts and its failures, unless all is to be listed.
 const MOST_CHANGES_TO_NARRATE: usize = 20;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    /// Each change is narrated, however large its stage.
+    ListAll,
+}
+
 pub struct Narrator {
     display: Display,
-    list_all: bool,
+    verbosity: Verbosity,
     stage: Mutex<Stage>,
 }
 
@@ -31,9 +39,20 @@ enum Display {
     Live(ProgressBar),
 }
 
+enum Activity {
+    /// No stage has begun. A signal can end changes even then.
+    Idle,
+    Waiting {
+        title: String,
+    },
+    Changing {
+        title: String,
+        total: usize,
+    },
+}
+
 struct Stage {
-    title: String,
-    total: usize,
+    activity: Activity,
     done: usize,
     failed: usize,
     /// What each running change is doing.
@@ -43,10 +62,9 @@ struct Stage {
 }
 
 impl Stage {
-    fn new(title: &str, total: usize) -> Self {
+    fn new(activity: Activity) -> Self {
         Self {
-            title: title.to_owned(),
-            total,
+            activity,
             done: 0,
             failed: 0,
             running: BTreeMap::new(),
@@ -55,31 +73,38 @@ impl Stage {
         }
     }
 
-    fn counts(&self) -> String {
+    fn is_large(&self) -> bool {
+        matches!(self.activity, Activity::Changing { total, .. } if total > MOST_CHANGES_TO_NARRATE)
+    }
+
+    /// The title and how far the stage has come. `None` before the first stage.
+    fn headline(&self) -> Option<String> {
         let elapsed = humantime::format_duration(Duration::from_secs(self.began.elapsed().as_secs()));
         let part = |count: usize, word| if count > 0 { format!(", {count} {word}") } else { String::new() };
-        match self.total {
-            0 => format!("{} [{elapsed}]", self.title),
-            total => format!(
-                "{}: {}/{total} done{}{} [{elapsed}]",
-                self.title,
+        match &self.activity {
+            Activity::Idle => None,
+            Activity::Waiting { title } => Some(format!("{title} [{elapsed}]")),
+            Activity::Changing { title, total } => Some(format!(
+                "{title}: {}/{total} done{}{} [{elapsed}]",
                 self.done,
                 part(self.running.len(), "running"),
                 part(self.failed, "failed")
-            ),
+            )),
         }
     }
 }
 
 impl Narrator {
-    pub fn new(is_quiet: bool, list_all: bool) -> Self {
+    pub fn new(verbosity: Verbosity) -> Self {
         let is_live = std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-        let display = match (is_quiet, is_live) {
-            (true, _) => Display::Quiet,
-            (false, false) => Display::Lines,
-            (false, true) => Display::Live(ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner())),
+        let display = if verbosity == Verbosity::Quiet {
+            Display::Quiet
+        } else if is_live {
+            Display::Live(ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner()))
+        } else {
+            Display::Lines
         };
-        Self { display, list_all, stage: Mutex::new(Stage::new("", 0)) }
+        Self { display, verbosity, stage: Mutex::new(Stage::new(Activity::Idle)) }
     }
 
     fn current(&self) -> MutexGuard<'_, Stage> {
@@ -94,18 +119,32 @@ impl Narrator {
     }
 
     fn event(&self, stage: &mut Stage, address: &Address, event: &str) {
-        if matches!(self.display, Display::Lines) && (self.list_all || stage.total <= MOST_CHANGES_TO_NARRATE) {
+        if matches!(self.display, Display::Lines) && (self.verbosity == Verbosity::ListAll || !stage.is_large()) {
             self.print(stage, &format!("  {}: {}", inert(address.as_str()), inert(event)));
         }
     }
 
+    fn begin(&self, title: &str, activity: Activity) {
+        let stage = &mut *self.current();
+        self.close(stage);
+        *stage = Stage::new(activity);
+        if let Display::Live(bar) = &self.display
+            && let Some(headline) = stage.headline()
+        {
+            bar.set_message(inert(&headline).into_owned());
+        }
+        if matches!(self.display, Display::Lines) {
+            self.print(stage, &format!("{BOLD}{}{BOLD:#}", inert(title)));
+        }
+    }
+
     fn close(&self, stage: &mut Stage) {
-        if stage.total > 0 {
-            let style = if stage.done == stage.total { GREEN } else { RED };
-            let line = format!("{style}{}{style:#}", inert(&stage.counts()));
-            self.print(stage, &line);
-        } else if matches!(self.display, Display::Live(_)) && !stage.title.is_empty() {
-            self.announce(&inert(&stage.counts()));
+        let Some(headline) = stage.headline() else { return };
+        if let Activity::Changing { total, .. } = stage.activity {
+            let style = if stage.done == total { GREEN } else { RED };
+            self.print(stage, &format!("{style}{}{style:#}", inert(&headline)));
+        } else if matches!(self.display, Display::Live(_)) {
+            self.announce(&inert(&headline));
         }
     }
 
@@ -123,17 +162,18 @@ impl Narrator {
         loop {
             tokio::time::sleep(REDRAW).await;
             let stage = &mut *self.current();
+            let Some(headline) = stage.headline() else { continue };
             match &self.display {
-                Display::Live(bar) if !stage.title.is_empty() => {
+                Display::Live(bar) => {
                     let width =
                         terminal_size::terminal_size_of(std::io::stderr()).map_or(80, |(width, _)| width.0.into());
-                    bar.set_message(live_lines(stage, width));
+                    bar.set_message(live_lines(stage, headline, width));
                     bar.tick();
                 }
-                Display::Lines if stage.last_line.elapsed() >= clock::scaled(HEARTBEAT) && !stage.title.is_empty() => {
+                Display::Lines if stage.last_line.elapsed() >= clock::scaled(HEARTBEAT) => {
                     let waiting: Vec<_> =
                         stage.running.iter().map(|(address, status)| format!("{address} ({status})")).collect();
-                    let line = format!("Still waiting. {} {}", stage.counts(), list_some(&waiting));
+                    let line = format!("Still waiting. {headline} {}", list_some(&waiting));
                     self.print(stage, &inert(line.trim_end()));
                 }
                 _ => {}
@@ -151,15 +191,11 @@ impl Narrator {
 
 impl Progress for Narrator {
     fn stage(&self, title: &str, total: usize) {
-        let stage = &mut *self.current();
-        self.close(stage);
-        *stage = Stage::new(title, total);
-        if let Display::Live(bar) = &self.display {
-            bar.set_message(inert(&stage.counts()).into_owned());
-        }
-        if matches!(self.display, Display::Lines) {
-            self.print(stage, &format!("{BOLD}{}{BOLD:#}", inert(title)));
-        }
+        self.begin(title, Activity::Changing { title: title.to_owned(), total });
+    }
+
+    fn waiting(&self, title: &str) {
+        self.begin(title, Activity::Waiting { title: title.to_owned() });
     }
 
     fn started(&self, change: &Change) {
@@ -201,8 +237,8 @@ impl Progress for Narrator {
     }
 }
 
-/// The counts, and what is under way. Clusters on which a resource is at the same step share a line.
-fn live_lines(stage: &Stage, width: usize) -> String {
+/// The headline, and what is under way. Clusters on which a resource is at the same step share a line.
+fn live_lines(stage: &Stage, headline: String, width: usize) -> String {
     let mut groups = fold(&stage.running, |(address, status)| (address.resource(), *status));
     groups.sort_by_key(|alike| (alike[0].0.resource(), alike[0].1));
     let describe = |alike: &Vec<(&Address, &String)>| {
@@ -222,5 +258,5 @@ fn live_lines(stage: &Stage, width: usize) -> String {
             None => line.into_owned(),
         }
     };
-    [stage.counts()].into_iter().chain(shown.iter().map(describe)).chain(hidden).map(fit).collect::<Vec<_>>().join("\n")
+    [headline].into_iter().chain(shown.iter().map(describe)).chain(hidden).map(fit).collect::<Vec<_>>().join("\n")
 }

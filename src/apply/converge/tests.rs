@@ -81,6 +81,7 @@ struct Silence;
 
 impl Progress for Silence {
     fn stage(&self, _: &str, _: usize) {}
+    fn waiting(&self, _: &str) {}
     fn started(&self, _: &Change) {}
     fn status(&self, _: &Address, _: &str) {}
     fn finished(&self, _: &Ending) {}
