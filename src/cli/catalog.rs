@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
-    let manifest = clusters::from_command_line(json!({"stack": "no-stack"}))?;
+    let manifest = clusters::empty_manifest()?;
     // The sandbox has only the profiles of a manifest, and one catalog for all.
     let access =
         AwsAccess { profile: args.profile.clone().filter(|_| global.sandbox.is_none()), ..AwsAccess::default() };

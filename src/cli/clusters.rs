@@ -10,8 +10,14 @@ use serde_json::{Value, json};
 use super::args::{ManifestArgs, ScopeArgs};
 use super::kinds;
 use crate::manifest::source::Source;
-use crate::manifest::{Manifest, Problems};
+use crate::manifest::{Location, Manifest, Problems};
 use crate::plan::offline;
+
+/// A manifest must name a stack, so one that is made from the command line gets this name. Nothing is written
+/// under it.
+const AD_HOC_STACK: &str = "no-stack";
+/// What messages name in place of a file.
+const COMMAND_LINE: &str = "the command line";
 
 /// The clusters of a manifest, or some named outright.
 #[derive(Args)]
@@ -121,7 +127,7 @@ impl CloudArgs {
                 }
             }
         }
-        let mut document = json!({"stack": "no-stack", "clusters": clusters, "discover": discover});
+        let mut document = json!({"stack": AD_HOC_STACK, "clusters": clusters, "discover": discover});
         for kind in kinds::all() {
             document[kind.key()] = json!([]);
         }
@@ -133,15 +139,20 @@ impl CloudArgs {
     }
 }
 
+/// For a command that reads no cluster.
+pub fn empty_manifest() -> Result<Manifest> {
+    from_command_line(json!({"stack": AD_HOC_STACK}))
+}
+
 /// Checks values from the command line as those of a manifest are checked.
 pub fn from_command_line(document: Value) -> Result<Manifest> {
-    let source = Source { name: "the command line".to_owned(), text: document.to_string().replace("${", "$${") };
+    let source = Source { name: COMMAND_LINE.to_owned(), text: document.to_string().replace("${", "$${") };
     let without_lines = |problems: Problems| {
         anyhow::anyhow!("{}", problems.iter().map(|(_, message)| message.as_str()).collect::<Vec<_>>().join("; "))
     };
     let mut manifest = offline::load(&[source], &Default::default(), &kinds::all()).map_err(without_lines)?;
     for discovery in &mut manifest.discover {
-        discovery.at.line = 0;
+        discovery.at = Location::named(COMMAND_LINE);
     }
     Ok(manifest)
 }

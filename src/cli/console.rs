@@ -15,9 +15,22 @@ use crate::render::{self, report, screen, text};
 
 #[derive(Clone, Copy)]
 pub struct Console {
+    /// The command's name, for the title of a comment.
     pub command: &'static str,
+    pub document: Document,
     pub format: Format,
     pub list_all: bool,
+}
+
+/// The sort of result that a command prints. A pipeline expects the same sort when the command fails.
+#[derive(Clone, Copy)]
+pub enum Document {
+    Plan,
+    /// What an apply did.
+    Report,
+    /// A JSON object that has `errors` beside what was read.
+    Listing,
+    Other,
 }
 
 /// A reader that has gone, as `| head` does, is no failure.
@@ -84,14 +97,14 @@ impl Console {
 
     /// Says why a command got no result. A pipeline that parses or posts the result gets one even so.
     pub fn failure(self, errors: Vec<PlanError>) -> u8 {
-        let plan = Plan::failed("", errors);
-        let _ = match (self.command, self.format) {
-            ("apply" | "destroy", _) => {
-                self.report(&Plan::failed("", Vec::new()), &Report::default(), &plan.errors, None)
+        let plan = Plan::of_failed_run(errors);
+        let _ = match (self.document, self.format) {
+            (Document::Report, _) => {
+                self.report(&Plan::of_failed_run(Vec::new()), &Report::default(), &plan.errors, None)
             }
-            ("plan" | "show", Format::Json) => print(&render::json(&plan)),
-            ("plan" | "show", Format::Markdown) => print(&markdown::plan(&plan)),
-            ("status" | "describe" | "tags" | "outdated" | "catalog", Format::Json) => {
+            (Document::Plan, Format::Json) => print(&render::json(&plan)),
+            (Document::Plan, Format::Markdown) => print(&markdown::plan(&plan)),
+            (Document::Listing, Format::Json) => {
                 print(&render::json(&json!({"formatVersion": FORMAT_VERSION, "errors": plan.errors})))
             }
             (_, Format::Markdown) => {

@@ -34,7 +34,7 @@ use crate::manifest::{Problems, schema};
 use crate::model::PlanError;
 use crate::render;
 use args::{Cli, Command, Format, Global};
-use console::Console;
+use console::{Console, Document};
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = match Cli::try_parse() {
@@ -75,7 +75,7 @@ fn dispatch(command: Command, global: Global, console: Console) -> Result<u8> {
 }
 
 fn console_for(command: &Command, global: &Global) -> Console {
-    let (command, format) = match command {
+    let (name, format) = match command {
         Command::Plan(args) => ("plan", args.output.format),
         Command::Apply(args) => ("apply", args.run.output.format),
         Command::Destroy(args) => ("destroy", args.run.output.format),
@@ -93,7 +93,24 @@ fn console_for(command: &Command, global: &Global) -> Console {
         Command::Completions { .. } => ("completions", Format::Text),
         Command::Sandbox(command) => command.name_and_format(),
     };
-    Console { command, format, list_all: global.verbose > 0 }
+    Console { command: name, document: document_of(command), format, list_all: global.verbose > 0 }
+}
+
+fn document_of(command: &Command) -> Document {
+    match command {
+        Command::Plan(_) | Command::Show { .. } => Document::Plan,
+        Command::Apply(_) | Command::Destroy(_) => Document::Report,
+        Command::Status(_) | Command::Describe(_) | Command::Tags(_) | Command::Outdated(_) | Command::Catalog(_) => {
+            Document::Listing
+        }
+        Command::Validate { .. }
+        | Command::Export(_)
+        | Command::Init(_)
+        | Command::Placements { .. }
+        | Command::Schema
+        | Command::Completions { .. }
+        | Command::Sandbox(_) => Document::Other,
+    }
 }
 
 fn configure_output(global: &Global) {

@@ -1,8 +1,8 @@
 //! SIGINT and SIGTERM. During an apply the first one lets requests in flight finish; any other exits at once.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 pub struct Signals {
     pub stop: CancellationToken,
     winds_down: AtomicBool,
-    exit_code: AtomicU8,
+    /// Set by the signal that cancels `stop`.
+    exit_code: OnceLock<u8>,
 }
 
 impl Signals {
@@ -30,7 +31,7 @@ impl Signals {
                     }
                     std::process::exit(code.into());
                 }
-                listener.exit_code.store(code, Ordering::SeqCst);
+                listener.exit_code.get_or_init(|| code);
                 listener.stop.cancel();
             }
         });
@@ -43,7 +44,7 @@ impl Signals {
     }
 
     pub fn exit_code(&self) -> Option<u8> {
-        Some(self.exit_code.load(Ordering::SeqCst)).filter(|code| *code != 0)
+        self.exit_code.get().copied()
     }
 }
 

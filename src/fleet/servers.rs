@@ -20,7 +20,7 @@ pub async fn check_servers(api: &Api, fleet: &Fleet) -> Result<(), Problems> {
         clusters.iter().zip(&servers).filter_map(|(cluster, server)| Some((&***cluster, server.as_ref()?))).collect();
     let mut problems = Problems::default();
     for message in twins(&known) {
-        problems.add(&Location { file: "clusters".to_owned().into(), ..Location::default() }, message);
+        problems.add(&Location::named("clusters"), message);
     }
     problems.into_result()
 }

@@ -23,7 +23,7 @@ pub async fn check(api: &Api, manifest: &Manifest) -> Problems {
     let mut problems = Problems::default();
     for ((_, eks), account) in doubtful.iter().zip(accounts) {
         if let Some(Err(clash)) = account.map(|account| api.aws.namesakes.settle(eks, &account)) {
-            problems.add(&Location { file: "clusters".to_owned().into(), ..Location::default() }, clash);
+            problems.add(&Location::named("clusters"), clash);
         }
     }
     problems

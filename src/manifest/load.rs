@@ -156,7 +156,7 @@ impl Loader {
             let uses_it = |node: &Node| node.text().is_some_and(|text| text.contains(&reference));
             if !self.vars.top_level.contains_key(name) && !self.documents.iter().any(|document| document.any(&uses_it))
             {
-                let at = Location { file: "--var".to_owned().into(), ..Location::default() };
+                let at = Location::named("--var");
                 let advice = suggest(name, self.vars.top_level.keys().map(String::as_str));
                 self.problems.add(&at, format!("the manifest has no variable `{name}`; {advice}"));
             }

@@ -8,8 +8,16 @@ use serde_json::{Number, Value};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
     pub file: Arc<String>,
+    /// Lines count from 1. See [`Location::named`] for a place that has none.
     pub line: u32,
     pub column: u32,
+}
+
+impl Location {
+    /// A place that has a name and no line, such as an option or a whole section. It prints as that name.
+    pub fn named(name: &str) -> Self {
+        Self { file: Arc::new(name.to_owned()), ..Self::default() }
+    }
 }
 
 impl fmt::Display for Location {

@@ -104,20 +104,25 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan of a run that could not get as far as comparing anything.
-    pub fn failed(stack: &str, errors: Vec<PlanError>) -> Self {
+    /// A plan with nothing in it yet.
+    pub fn new(stack: &str) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             stack: stack.to_owned(),
             read: Sources::default(),
             changes: Vec::new(),
             warnings: Vec::new(),
-            errors,
+            errors: Vec::new(),
             summary: Summary::new(Vec::new(), &[], 0),
             waves: Vec::new(),
             reverts: BTreeSet::new(),
             shut_gate: None,
         }
+    }
+
+    /// What stands for the plan of a run that failed outright. Its stack may not be known, and is printed as empty.
+    pub fn of_failed_run(errors: Vec<PlanError>) -> Self {
+        Self { errors, ..Self::new("") }
     }
 
     pub fn wave_title(&self, wave: u32) -> String {

@@ -142,7 +142,8 @@ impl<'a> Planner<'a> {
 
     /// `pins` are those of a saved plan.
     pub async fn plan(&self, pins: &Pins) -> Result<FullPlan, Problems> {
-        let mut full = FullPlan::new(Plan::failed(&self.manifest.stack, self.fleet.errors.clone()));
+        let mut full = FullPlan::new(Plan::new(&self.manifest.stack));
+        full.plan.errors.clone_from(&self.fleet.errors);
         // Choices and waves over part of a fleet would be wrong for all of it.
         if !self.fleet.errors.is_empty() && self.drivers().any(|driver| self.is_placed(driver)) {
             return Ok(full);
