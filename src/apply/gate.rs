@@ -9,7 +9,7 @@ use super::Run;
 use crate::clock;
 use crate::kind::MOST_AT_ONCE;
 use crate::model::{Address, State};
-use crate::plan::gate::{Evidence, Failures, Obstacle, Shut};
+use crate::plan::gate::{Evidence, FailedClusters, Obstacle, Shut};
 
 /// The oldest reading that a gate goes by. It is no wait, so a simulation does not shorten it.
 const OLDEST_READING: Duration = Duration::from_secs(60);
@@ -40,7 +40,7 @@ impl<'a> Run<'a> {
     pub(super) fn check_endings(&self, wave: u32) -> Result<(), Shut> {
         let unfinished = self.endings.values().filter(|ending| ending.wave < wave && ending.status != State::Done);
         let unfinished: Vec<_> = unfinished.map(|ending| ending.address.clone()).collect();
-        let mut failures = Failures::default();
+        let mut failures = FailedClusters::default();
         for item in unfinished.iter().map(|address| self.items[address]).filter(|item| item.is_declared) {
             failures.add(&item.address, &item.placements, &self.gate);
         }

@@ -8,12 +8,12 @@ use super::schedule::Schedule;
 use super::{Run, converge, ending};
 use crate::kind::{Finding, Interrupted};
 use crate::model::{Action, Address, Change, Ending, State};
-use crate::plan::gate::Failures;
+use crate::plan::gate::FailedClusters;
 
 /// How a stage has gone so far.
 #[derive(Default)]
 struct Tally<'a> {
-    failures: Failures<'a>,
+    failures: FailedClusters<'a>,
     /// The clusters on which a change has started.
     begun: HashSet<&'a str>,
 }

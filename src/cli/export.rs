@@ -39,7 +39,7 @@ impl Live {
     /// Part of a fleet would look like all of it, so a failed read gives only its errors.
     pub async fn read(connection: &Connection, scope: Scope, global: &Global) -> Result<Result<Self, Vec<PlanError>>> {
         let stack = &connection.manifest.stack;
-        let planner = connection.planner(scope, Goal::Export).await?;
+        let planner = connection.planner(scope, Goal::ListLive).await?;
         let full = planner.plan(&BTreeMap::new()).await?;
         let Plan { mut warnings, errors, .. } = full.plan;
         if !errors.is_empty() {

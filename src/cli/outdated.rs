@@ -120,7 +120,7 @@ fn is_touched(scope: &Scope, cluster: &Cluster) -> bool {
 async fn read_fleet(args: &Args, connection: &Connection, scope: &Scope) -> Result<Fleet> {
     let needs_pins = (args.update.is_some() || args.kubernetes.is_some())
         && connection.manifest.sections.get(EksAddons::KEY).is_some_and(|section| section.count() > 0);
-    let planner = connection.planner(scope.clone(), if needs_pins { Goal::Converge } else { Goal::Export }).await?;
+    let planner = connection.planner(scope.clone(), if needs_pins { Goal::Converge } else { Goal::ListLive }).await?;
     let mut fleet = Fleet { errors: planner.fleet.errors.clone(), ..Fleet::default() };
     for cluster in planner.fleet.seen.iter().filter(|cluster| cluster.eks().is_some() && !cluster.retired) {
         if cluster.paused.is_none() {

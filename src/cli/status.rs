@@ -110,7 +110,7 @@ fn planned_row(item: &Finding) -> Row {
 
 /// Every kind that the clusters can hold.
 async fn live(connection: &Connection, scope: Scope) -> Result<Found> {
-    let Planner { fleet, scope, .. } = connection.planner(scope, Goal::Export).await?;
+    let Planner { fleet, scope, .. } = connection.planner(scope, Goal::ListLive).await?;
     let kinds = kinds::all();
     let sightings = kinds.iter().map(|kind| {
         let holders = fleet.seen.iter().filter(|cluster| !cluster.retired && kind.holds(cluster).is_ok());

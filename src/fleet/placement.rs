@@ -172,9 +172,9 @@ fn cut_to_count<'a>(
         }
         unread_chosen += usize::from(is_chosen);
         if is_chosen && (is_held || !if_unmarked[index]) {
-            choice.unconfirmed.insert(cluster.name.clone());
+            choice.presumed_chosen.insert(cluster.name.clone());
         } else if !is_chosen && room_for_unread > 0 && placement.has_waves() {
-            choice.in_doubt.insert(cluster.name.clone());
+            choice.presumed_out.insert(cluster.name.clone());
         }
     }
     chosen

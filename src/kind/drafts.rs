@@ -72,7 +72,7 @@ impl<K: Kind> Survey for Readings<K> {
             }
 
             let mut findings = Findings { warnings, ..Findings::default() };
-            if inputs.goal == Goal::Export {
+            if inputs.goal == Goal::ListLive {
                 for cluster in drafts.chunk_by(Draft::shares_cluster_with) {
                     for entry in K::export(cluster, &mut findings.warnings) {
                         findings.entries.push((cluster[0].subject.cluster.name.clone(), entry));
@@ -173,14 +173,14 @@ impl<K: Kind> Readings<K> {
             wave: waves.copied().max().unwrap_or(1),
             placements,
             removal: if inputs.goal == Goal::Release { Removal::MarkerOnly } else { Removal::AsMarked },
-            in_full: matches!(inputs.goal, Goal::Describe | Goal::Export),
+            in_full: matches!(inputs.goal, Goal::Describe | Goal::ListLive),
             pin: None,
         };
         let address = subject.address();
         subject.pin = inputs.pins.get(&address).cloned();
         let spec_digest = entry.map(|entry| entry.digest.clone());
         let paused = pauses.of(&subject);
-        let in_scope = inputs.scope.includes(&address) && (paused.is_none() || inputs.goal == Goal::Export);
+        let in_scope = inputs.scope.includes(&address) && (paused.is_none() || inputs.goal == Goal::ListLive);
         Unplanned { subject, live, in_scope, paused, spec_digest }
     }
 
@@ -264,7 +264,7 @@ fn check_confirmed(cluster: &Cluster, placements: &BTreeSet<String>, choices: &C
         return Ok(());
     }
     for placement in placements {
-        if choices.get(placement).is_some_and(|choice| choice.unconfirmed.contains(&cluster.name)) {
+        if choices.get(placement).is_some_and(|choice| choice.presumed_chosen.contains(&cluster.name)) {
             bail!(
                 "whether placement {placement} has chosen this cluster is not known until all of its markers can be read"
             );

@@ -32,9 +32,9 @@ pub struct Choice {
     /// Why each other cluster is out.
     pub out: BTreeMap<String, String>,
     /// Unread clusters that count as out, though they may carry the mark and be in any wave.
-    pub in_doubt: HashSet<String>,
+    pub presumed_out: HashSet<String>,
     /// Unread clusters that count as chosen only in case they carry the mark. Nothing may be put on them.
-    pub unconfirmed: HashSet<String>,
+    pub presumed_chosen: HashSet<String>,
     pub satisfied: bool,
     pub soak: Duration,
     pub warnings: Vec<String>,

@@ -22,8 +22,9 @@ pub enum Goal {
     Release,
     /// As `Converge`, with the details of all that is live.
     Describe,
-    /// Entries for what is live.
-    Export,
+    /// Look at all that is live, of every kind, whatever the manifest's entries say. A plan for this goal
+    /// also holds the entries that would declare it, which `export` prints.
+    ListLive,
 }
 
 impl Goal {

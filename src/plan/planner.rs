@@ -37,7 +37,7 @@ impl<'a> Planner<'a> {
         goal: Goal,
     ) -> Result<Self> {
         let mut fleet = Fleet::list(manifest, &session.api).await?;
-        if goal != Goal::Export {
+        if goal != Goal::ListLive {
             fleet.warnings.extend(crate::fleet::retired_and_gone(&session.api, &fleet.seen, &scope).await);
         }
         if fleet.errors.is_empty() {
@@ -51,8 +51,8 @@ impl<'a> Planner<'a> {
             }
             problems.into_result()?;
         }
-        drivers.retain(|driver| goal == Goal::Export || manifest.sections.contains_key(driver.key()));
-        if !matches!(goal, Goal::Describe | Goal::Export) {
+        drivers.retain(|driver| goal == Goal::ListLive || manifest.sections.contains_key(driver.key()));
+        if !matches!(goal, Goal::Describe | Goal::ListLive) {
             drivers.iter().for_each(|driver| driver.preview(manifest));
         }
         Ok(Self { manifest, session, fleet, scope, goal, drivers })
@@ -173,7 +173,7 @@ impl<'a> Planner<'a> {
                 full.items.extend(findings.items);
             }
             full.plan.warnings.extend(findings.warnings);
-            if self.goal == Goal::Export {
+            if self.goal == Goal::ListLive {
                 full.exported.push(Exported {
                     key: driver.key(),
                     companion_key: driver.format().companion.map(|companion| companion.key),
@@ -218,7 +218,7 @@ impl<'a> Planner<'a> {
     pub(super) fn earliest_wave(&self, driver: &dyn Driver, cluster: &Cluster, choices: &Choices) -> Earliest {
         if !self.goal.follows_entries() || cluster.retired {
             Earliest::Never
-        } else if self.is_placed(driver) && choices.values().any(|choice| choice.in_doubt.contains(&cluster.name)) {
+        } else if self.is_placed(driver) && choices.values().any(|choice| choice.presumed_out.contains(&cluster.name)) {
             Earliest::InDoubt
         } else {
             self.section(driver).earliest_wave(cluster, choices).map_or(Earliest::Never, Earliest::Wave)

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::inert;
 use super::markdown::{self, Comment};
 use super::table::Table;
-use crate::model::tags::{ResourceTags, TagStatus, Verdict};
+use crate::model::tags::{Compliance, ResourceTags, TagStatus};
 
 pub struct TagReport {
     pub resources: Vec<ResourceTags>,
@@ -92,7 +92,7 @@ impl TagReport {
             let mut cells = vec![vec![resource.address.to_string()], vec![complies.to_owned()]];
             cells.extend(self.keys.iter().map(|key| vec![cell(resource.tags.get(key))]));
             // That a tag is missing is plain from its cell.
-            let wrong = resource.tags.values().filter(|tag| tag.status == Some(Verdict::Wrong));
+            let wrong = resource.tags.values().filter(|tag| tag.status == Some(Compliance::Wrong));
             cells.push(wrong.filter_map(|tag| tag.problem.clone()).collect());
             cells
         };
@@ -118,8 +118,8 @@ impl TagReport {
                 inert(&resource.subscription).into_owned(),
                 as_text(&resource.resource_group),
                 verdict(resource).to_owned(),
-                keys_that(|tag| tag.status == Some(Verdict::Missing)),
-                keys_that(|tag| tag.status == Some(Verdict::Wrong)),
+                keys_that(|tag| tag.status == Some(Compliance::Missing)),
+                keys_that(|tag| tag.status == Some(Compliance::Wrong)),
                 keys_that(|tag| tag.owner.is_some()),
             ];
             let value = |key: &String| resource.tags.get(key).and_then(|tag| tag.value.as_deref()).unwrap_or_default();
@@ -141,12 +141,12 @@ fn verdict(resource: &ResourceTags) -> &'static str {
 fn cell(tag: Option<&TagStatus>) -> String {
     let Some(tag) = tag else { return "-".to_owned() };
     let value = match tag.value.as_deref() {
-        None if tag.status == Some(Verdict::Missing) => return "(missing)".to_owned(),
+        None if tag.status == Some(Compliance::Missing) => return "(missing)".to_owned(),
         None => return "-".to_owned(),
         Some(value @ ("" | "-")) => format!("\"{value}\""),
         Some(value) => value.to_owned(),
     };
-    match (tag.status == Some(Verdict::Wrong), tag.owner.is_some()) {
+    match (tag.status == Some(Compliance::Wrong), tag.owner.is_some()) {
         (true, true) => format!("{value} (wrong, owned)"),
         (true, false) => format!("{value} (wrong)"),
         (false, true) => format!("{value} (owned)"),

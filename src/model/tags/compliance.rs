@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::holdings::{Hold, Holdings};
+use super::holdings::{Holding, Holdings};
 use super::rules::{Policy, Rule, Rules};
 use super::{Tagged, Tags, shown};
 use crate::model::Address;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Verdict {
+pub enum Compliance {
     Ok,
     Missing,
     /// It has another value than its rule asks for, or should not be there.
@@ -24,7 +24,7 @@ pub struct TagStatus {
     /// With credentials hidden.
     pub value: Option<String>,
     /// `None` where no rule names the tag.
-    pub status: Option<Verdict>,
+    pub status: Option<Compliance>,
     /// Why it is missing or wrong, as a sentence.
     pub problem: Option<String>,
     /// The stack that owns it.
@@ -62,9 +62,9 @@ pub fn assess(rules: &Rules, live: Tagged, stack: &str, of_cluster: &Tags) -> BT
     let ruled = problems.iter().map(|(key, problem)| {
         let tag = describe(key, live, stack);
         let verdict = match (problem, &tag.value) {
-            (None, _) => Verdict::Ok,
-            (Some(_), None) => Verdict::Missing,
-            (Some(_), Some(_)) => Verdict::Wrong,
+            (None, _) => Compliance::Ok,
+            (Some(_), None) => Compliance::Missing,
+            (Some(_), Some(_)) => Compliance::Wrong,
         };
         (key.clone(), TagStatus { status: Some(verdict), problem: problem.clone(), ..tag })
     });
@@ -75,7 +75,7 @@ fn describe(key: &str, live: Tagged, stack: &str) -> TagStatus {
     let Some(value) = live.value(key) else { return TagStatus::default() };
     let ours = live.claims.ours.iter().map(|marker| (stack, marker));
     let others = live.claims.others.iter().map(|(stack, marker)| (stack.as_str(), marker));
-    let owns = |hold: &Hold| hold.is_exclusive() || hold.added(value);
+    let owns = |hold: &Holding| hold.is_exclusive() || hold.added(value);
     let owner = ours.chain(others).find_map(|(stack, marker)| {
         Holdings::of(marker.as_ref().ok()?).get(key, live.keys).is_some_and(owns).then(|| stack.to_owned())
     });
@@ -117,8 +117,8 @@ mod tests {
 
     #[test]
     fn each_rule_judges_the_tags_as_they_are() {
-        use Verdict::{Missing, Ok, Wrong};
-        type ByKey = &'static [(&'static str, Option<Verdict>)];
+        use Compliance::{Missing, Ok, Wrong};
+        type ByKey = &'static [(&'static str, Option<Compliance>)];
         let cases: &[(&str, &str, ByKey)] = &[
             (
                 "{a: x, b: x, c: x}",

@@ -7,7 +7,7 @@ use crate::model::Marker;
 use crate::model::marker::checksum;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Hold {
+pub enum Holding {
     /// The stack set the tag, so it goes when it is dropped.
     Added,
     /// The tag was there before the stack took it, so it stays.
@@ -17,7 +17,7 @@ pub enum Hold {
     Filled(String),
 }
 
-impl Hold {
+impl Holding {
     pub fn filled_with(value: &str) -> Self {
         Self::Filled(checksum(value))
     }
@@ -38,33 +38,33 @@ impl Hold {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Holdings(pub BTreeMap<String, Hold>);
+pub struct Holdings(pub BTreeMap<String, Holding>);
 
 impl Holdings {
     pub fn of(marker: &Marker) -> Self {
         let owned = marker.tags.iter().map(|key| {
-            let hold = if marker.kept_tags.contains(key) { Hold::Taken } else { Hold::Added };
+            let hold = if marker.kept_tags.contains(key) { Holding::Taken } else { Holding::Added };
             (key.clone(), hold)
         });
         let filled = marker.default_tags.iter().filter_map(|item| item.rsplit_once('/'));
-        Self(owned.chain(filled.map(|(key, sum)| (key.to_owned(), Hold::Filled(sum.to_owned())))).collect())
+        Self(owned.chain(filled.map(|(key, sum)| (key.to_owned(), Holding::Filled(sum.to_owned())))).collect())
     }
 
-    pub fn get(&self, key: &str, keys: Keys) -> Option<&Hold> {
+    pub fn get(&self, key: &str, keys: Keys) -> Option<&Holding> {
         keys.value(&self.0, key)
     }
 
     pub fn record_in(&self, marker: Marker) -> Marker {
-        let keys_that = |test: fn(&Hold) -> bool| {
+        let keys_that = |test: fn(&Holding) -> bool| {
             self.0.iter().filter(|(_, hold)| test(hold)).map(|(key, _)| key.clone()).collect()
         };
         let filled = self.0.iter().filter_map(|(key, hold)| match hold {
-            Hold::Filled(sum) => Some(format!("{key}/{sum}")),
-            Hold::Added | Hold::Taken => None,
+            Holding::Filled(sum) => Some(format!("{key}/{sum}")),
+            Holding::Added | Holding::Taken => None,
         });
         Marker {
-            tags: keys_that(Hold::is_exclusive),
-            kept_tags: keys_that(|hold| *hold == Hold::Taken),
+            tags: keys_that(Holding::is_exclusive),
+            kept_tags: keys_that(|hold| *hold == Holding::Taken),
             default_tags: filled.collect(),
             ..marker
         }

@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use compliance::{ResourceTags, TagStatus, Verdict, assess};
+pub use compliance::{Compliance, ResourceTags, TagStatus, assess};
 pub use plan::{TagPlan, Tagged};
 pub use rules::{Dialect, Rule, Rules, faults};
 

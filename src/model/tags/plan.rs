@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::holdings::{Hold, Holdings};
+use super::holdings::{Holding, Holdings};
 use super::rules::{Policy, Rule, Rules};
 use super::{Keys, TagEdit, Tags, shown};
 use crate::model::{Claims, Difference, Marker};
@@ -27,10 +27,10 @@ impl<'a> Tagged<'a> {
 
     /// The other stack that has declared a value for the key.
     pub fn claimant(self, key: &str) -> Option<&'a str> {
-        self.other_holder(key, Hold::is_exclusive)
+        self.other_holder(key, Holding::is_exclusive)
     }
 
-    fn other_holder(self, key: &str, counts: impl Fn(&Hold) -> bool) -> Option<&'a str> {
+    fn other_holder(self, key: &str, counts: impl Fn(&Holding) -> bool) -> Option<&'a str> {
         let holds_it = |marker: &Marker| Holdings::of(marker).get(key, self.keys).is_some_and(&counts);
         let mut others = self.claims.others.iter();
         others.find(|(_, marker)| marker.as_ref().is_ok_and(holds_it)).map(|(stack, _)| stack.as_str())
@@ -103,7 +103,7 @@ impl<'a> TagPlan<'a> {
         self.live.keys.find(self.rules, key).is_some() || self.is_renamed_away(key)
     }
 
-    fn hold_before(&self, key: &str) -> Option<&Hold> {
+    fn hold_before(&self, key: &str) -> Option<&Holding> {
         self.held_before.get(key, self.live.keys)
     }
 
@@ -113,7 +113,7 @@ impl<'a> TagPlan<'a> {
     }
 
     /// Keeps the marker's spelling, so that respelling a key in the manifest takes no write.
-    fn hold(&mut self, key: &str, hold: Hold) {
+    fn hold(&mut self, key: &str, hold: Holding) {
         let spelling = self.live.keys.find(&self.held_before.0, key).map_or(key, |(held, _)| held.as_str());
         self.held_after.0.insert(spelling.to_owned(), hold);
     }
@@ -140,8 +140,9 @@ impl<'a> TagPlan<'a> {
     fn own(&mut self, key: &str, value: &str) -> Result<()> {
         self.check_unclaimed(key)?;
         let live = self.live.value(key);
-        let was_there_first = self.hold_before(key) == Some(&Hold::Taken) || (live.is_some() && !self.was_added(key));
-        self.hold(key, if was_there_first { Hold::Taken } else { Hold::Added });
+        let was_there_first =
+            self.hold_before(key) == Some(&Holding::Taken) || (live.is_some() && !self.was_added(key));
+        self.hold(key, if was_there_first { Holding::Taken } else { Holding::Added });
         if live.is_none_or(|live| live != value) {
             self.step(key, Cause::Set(value.to_owned()));
         }
@@ -174,12 +175,12 @@ impl<'a> TagPlan<'a> {
         }
         match (self.live.value(key), &policy.default, self.hold_before(key).cloned()) {
             (None, Some(default), _) if self.live.claimant(key).is_none() => {
-                self.hold(key, Hold::filled_with(default));
+                self.hold(key, Holding::filled_with(default));
                 self.step(key, Cause::Set(default.clone()));
             }
             // The marker keeps its record of the default even after somebody has replaced the value.
             // Such an edit is no drift, and dropping the record would take a write.
-            (Some(_), Some(_), Some(hold @ Hold::Filled(_))) => self.hold(key, hold),
+            (Some(_), Some(_), Some(hold @ Holding::Filled(_))) => self.hold(key, hold),
             (Some(_), _, Some(hold)) if policy.inherit => self.hold(key, hold),
             _ => {}
         }
@@ -206,7 +207,7 @@ impl<'a> TagPlan<'a> {
             self.step(new, Cause::RenamedFrom { old: old.to_owned(), value: value.to_owned() });
         }
         if inherited.is_some() {
-            self.hold(new, Hold::Taken);
+            self.hold(new, Holding::Taken);
         }
         Ok(())
     }
@@ -269,8 +270,9 @@ impl TagPlan<'_> {
 
     /// The existing tags that become the stack's.
     pub fn taken_over(&self) -> Vec<&str> {
-        let is_taken =
-            |key: &str, hold: &Hold| hold.is_exclusive() && !self.hold_before(key).is_some_and(Hold::is_exclusive);
+        let is_taken = |key: &str, hold: &Holding| {
+            hold.is_exclusive() && !self.hold_before(key).is_some_and(Holding::is_exclusive)
+        };
         let taken = self.held_after.0.iter().filter(|(key, hold)| is_taken(key, hold));
         taken.filter_map(|(key, _)| Some(self.live.find(key)?.0.as_str())).collect()
     }

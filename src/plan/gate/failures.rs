@@ -18,13 +18,13 @@ pub fn groups_of<'a>(
 }
 
 #[derive(Default)]
-pub struct Failures<'a> {
+pub struct FailedClusters<'a> {
     by_group: BTreeMap<GroupId<'a>, BTreeSet<&'a str>>,
     /// What has no placement has no `maxFailures` either.
     has_unplaced: bool,
 }
 
-impl<'a> Failures<'a> {
+impl<'a> FailedClusters<'a> {
     pub fn add(&mut self, address: &'a Address, placements: &'a BTreeSet<String>, gate: &Gate<'a>) {
         self.has_unplaced |= placements.is_empty();
         for group in groups_of(address, placements, gate.choices) {

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use evidence::Condition;
 pub use evidence::{Evidence, Witness};
-pub use failures::Failures;
+pub use failures::FailedClusters;
 use failures::{GroupId, groups_of};
 pub use shut::{Obstacle, Shut};
 
@@ -190,7 +190,7 @@ impl<'a> Gate<'a> {
     fn troubles(&self, witnesses: &[&Witness<'a>], wave: u32) -> Vec<Obstacle> {
         let mut unreadable = BTreeMap::new();
         let mut unhealthy: BTreeMap<String, Vec<Address>> = BTreeMap::new();
-        let mut failures = Failures::default();
+        let mut failures = FailedClusters::default();
         for witness in witnesses {
             // What is paused, or put off to this wave or a later one, is not expected to be in sync yet.
             let is_due = !witness.is_paused && witness.wave < wave;
