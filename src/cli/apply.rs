@@ -67,7 +67,8 @@ fn restore_options(saved: &SavedPlan, run: &mut RunArgs, global: &mut Global) ->
         run.manifest.vars.push((name.clone(), value));
     }
     run.manifest.vars.extend(given);
-    (run.scope.target, run.scope.exclude) = (options.targets.clone(), options.excludes.clone());
+    run.scope.target.clone_from(&options.targets);
+    run.scope.exclude.clone_from(&options.excludes);
     match (&options.sandbox, &global.sandbox) {
         (None, Some(_)) => {
             bail!("this plan was made against the real APIs; plan again with --sandbox, or leave it out")

@@ -46,8 +46,8 @@ pub struct Args {
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     let manifest = clusters::empty_manifest()?;
     // The sandbox has only the profiles of a manifest, and one catalog for all.
-    let access =
-        AwsAccess { profile: args.profile.clone().filter(|_| global.sandbox.is_none()), ..AwsAccess::default() };
+    let profile = if global.sandbox.is_some() { None } else { args.profile.clone() };
+    let access = AwsAccess { profile, ..AwsAccess::default() };
     let minor = args.kubernetes.as_deref();
     setup::connected(global, manifest, Intent::Read, async |connection| {
         let region = match &args.region {

@@ -80,6 +80,11 @@ impl ClusterArgs {
         !self.cloud.is_empty()
     }
 
+    /// `None` when the command line names the clusters, since no stack is then meant.
+    pub fn stack_of<'a>(&self, manifest: &'a Manifest) -> Option<&'a str> {
+        if self.is_ad_hoc() { None } else { Some(&manifest.stack) }
+    }
+
     /// The manifest, or one that holds only the clusters named on the command line.
     pub fn load(&self) -> Result<Manifest> {
         if self.is_ad_hoc() {

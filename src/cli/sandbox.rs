@@ -131,7 +131,8 @@ fn serve(args: &ServeArgs, global: &Global) -> Result<u8> {
         operation_time: args.operation_time.unwrap_or(defaults.operation_time),
         ..defaults
     };
-    let sandbox = Sandbox::open(Some(folder_of(global)).filter(|_| !args.ephemeral), &seed, settings)?;
+    let folder = if args.ephemeral { None } else { Some(folder_of(global)) };
+    let sandbox = Sandbox::open(folder, &seed, settings)?;
     let environment = sandbox.environment();
     let _running = sandbox.start();
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -156,7 +157,10 @@ fn account(access: &AwsAccess) -> Option<String> {
 
 /// The profile that gives a cluster with only an `account` credentials for that account.
 fn own_profile(access: &AwsAccess) -> Option<String> {
-    access.account.as_ref().filter(|_| access.role_arn.is_none()).map(|account| format!("account-{account}"))
+    if access.role_arn.is_some() {
+        return None;
+    }
+    access.account.as_ref().map(|account| format!("account-{account}"))
 }
 
 /// Takes back the profile that [`redirect`] has added.
@@ -186,67 +190,63 @@ fn redirect(manifest: &mut Manifest) {
         with_profile(&mut discovery.entry.access);
         discovery.context = None;
         if let Some(KubeEntry::Settings(settings)) = &mut discovery.entry.kube {
-            (settings.context, settings.kubeconfig) = (None, None);
+            settings.context = None;
+            settings.kubeconfig = None;
         }
     }
 }
 
+/// A cluster for the sandbox to make.
+struct ClusterToMake {
+    cluster: Cluster,
+    /// Its tags in the cloud, by which discovery finds it.
+    tags: Tags,
+}
+
 fn seed(manifest: &Manifest) -> Seed {
-    let declared =
-        manifest.clusters.iter().filter(|cluster| !cluster.retired).map(|cluster| (cluster.clone(), Tags::new()));
-    let clusters: Vec<_> = declared.chain(manifest.discover.iter().flat_map(to_find)).collect();
-    let accesses = clusters.iter().filter_map(|(cluster, _)| cluster.eks()).map(|eks| &eks.access);
+    let declared = manifest.clusters.iter().filter(|cluster| !cluster.retired);
+    let declared = declared.map(|cluster| ClusterToMake { cluster: cluster.clone(), tags: Tags::new() });
+    let all: Vec<_> = declared.chain(manifest.discover.iter().flat_map(to_find)).collect();
+    let accesses = all.iter().filter_map(|one| one.cluster.eks()).map(|eks| &eks.access);
     let profiles: BTreeSet<_> =
         accesses.filter_map(|access| Some((access.profile.clone()?, account(access)))).collect();
     Seed {
         profiles: profiles.into_iter().collect(),
-        clusters: clusters.iter().map(|(cluster, tags)| seed_cluster(manifest, cluster, tags)).collect(),
+        clusters: all.iter().map(|one| seed_cluster(manifest, &one.cluster, &one.tags)).collect(),
     }
 }
 
-/// Clusters for a `discover` entry to find, with their cloud tags.
-fn to_find(discovery: &Discovery) -> Vec<(Cluster, Tags)> {
+/// Clusters for a `discover` entry to find. They are named after its first tag, where that can be a name.
+fn to_find(discovery: &Discovery) -> Vec<ClusterToMake> {
     let entry = &discovery.entry;
     let tags = entry.match_tags.clone().unwrap_or_default();
+    let stem = match tags.values().next() {
+        Some(value) if value.chars().all(|c| c.is_ascii_alphanumeric()) => value.as_str(),
+        _ => "found",
+    };
+    let prefix = entry.prefix.as_ref().map_or("", |prefix| prefix);
+    let to_make = |name: &str, place: &str, cloud: Cloud| {
+        let cluster = Cluster {
+            name: format!("{prefix}{name}.{place}"),
+            cloud: Some(cloud),
+            labels: tags.clone().into_iter().chain(entry.labels.clone().unwrap_or_default()).collect(),
+            vars: entry.vars.clone().unwrap_or_default(),
+            ..Cluster::default()
+        };
+        ClusterToMake { cluster: cluster.with_built_in_labels(), tags: tags.clone() }
+    };
     let mut found = Vec::new();
-    for name in (1..=CLUSTERS_TO_FIND).map(|number| {
-        format!(
-            "{}-{number}",
-            tags.values()
-                .next()
-                .filter(|value| value.chars().all(|c| c.is_ascii_alphanumeric()))
-                .map_or("found", |value| value)
-        )
-    }) {
-        let in_aws = entry.eks.iter().flat_map(|eks| &eks.regions).map(|region| {
-            (
-                region.to_string(),
-                Cloud::Eks(Eks {
-                    region: region.to_string(),
-                    name: name.clone(),
-                    access: entry.aws_access(),
-                    exclusive: false,
-                }),
-            )
-        });
-        let in_azure = entry.aks.iter().flat_map(|aks| &aks.subscriptions).map(|id| {
-            let resource_group = format!("fleet-{}", &digest(id)[..4]);
-            (
-                resource_group.clone(),
-                Cloud::Aks(Aks { subscription: id.to_string(), resource_group, name: name.clone() }),
-            )
-        });
-        for (place, cloud) in in_aws.chain(in_azure) {
-            let labels = tags.clone().into_iter().chain(entry.labels.clone().unwrap_or_default()).collect();
-            let name = format!("{}{name}.{place}", entry.prefix.as_ref().map_or("", |prefix| prefix));
-            let cluster = Cluster {
-                name,
-                cloud: Some(cloud),
-                labels,
-                vars: entry.vars.clone().unwrap_or_default(),
-                ..Cluster::default()
-            };
-            found.push((cluster.with_built_in_labels(), tags.clone()));
+    for number in 1..=CLUSTERS_TO_FIND {
+        let name = format!("{stem}-{number}");
+        for region in entry.eks.iter().flat_map(|eks| &eks.regions) {
+            let eks =
+                Eks { region: region.to_string(), name: name.clone(), access: entry.aws_access(), exclusive: false };
+            found.push(to_make(&name, region, Cloud::Eks(eks)));
+        }
+        for id in entry.aks.iter().flat_map(|aks| &aks.subscriptions) {
+            let group = format!("fleet-{}", &digest(id)[..4]);
+            let aks = Aks { subscription: id.to_string(), resource_group: group.clone(), name: name.clone() };
+            found.push(to_make(&name, &group, Cloud::Aks(aks)));
         }
     }
     found

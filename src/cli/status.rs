@@ -43,8 +43,8 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     let clusters = &args.clusters;
     let scope = Scope::new(&clusters.scope.target, &clusters.scope.exclude)?;
     setup::connected(global, clusters.load()?, Intent::Read, async |connection| {
-        let stack = Some(connection.manifest.stack.as_str()).filter(|_| !clusters.is_ad_hoc());
-        let compared_with = stack.filter(|_| !connection.manifest.sections.is_empty());
+        let stack = clusters.stack_of(&connection.manifest);
+        let compared_with = if connection.manifest.sections.is_empty() { None } else { stack };
         let Found { mut rows, warnings, errors } = match compared_with {
             Some(_) => against_manifest(connection, scope).await?,
             None => live(connection, scope).await?,
@@ -102,8 +102,8 @@ fn planned_row(item: &Finding) -> Row {
         status.healthy = Some(true);
     }
     let action = item.action();
-    let in_sync =
-        outcome.filter(|_| item.is_declared || action.is_some()).map(|_| matches!(action, None | Some(Action::Wait)));
+    let manifest_has_a_say = outcome.is_some() && (item.is_declared || action.is_some());
+    let in_sync = manifest_has_a_say.then_some(matches!(action, None | Some(Action::Wait)));
     let paused = item.paused.clone().or_else(|| item.cluster.paused.clone());
     Row { address: item.address.clone(), kind: item.kind, owners: item.owners.clone(), in_sync, action, paused, status }
 }

@@ -74,7 +74,7 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
             ReportFormat::Csv => report.csv()?,
             ReportFormat::Json => render::json(&json!({
                 "formatVersion": FORMAT_VERSION,
-                "stack": Some(&connection.manifest.stack).filter(|_| !args.clusters.is_ad_hoc()),
+                "stack": args.clusters.stack_of(&connection.manifest),
                 "keys": report.keys,
                 "resources": report.resources,
                 "summary": summary,

@@ -11,13 +11,15 @@ use crate::render;
 use crate::render::markdown::Comment;
 
 pub fn run(args: &ManifestArgs, console: Console) -> Result<u8> {
-    let (stack, warnings, errors) = match args.load() {
-        Ok(manifest) => (Some(manifest.stack), manifest.warnings, Vec::new()),
-        Err(error) => (None, Vec::new(), errors_of(&error)),
+    let loaded = args.load();
+    let errors = loaded.as_ref().err().map(errors_of).unwrap_or_default();
+    let manifest = loaded.ok();
+    let warnings = manifest.as_ref().map(|manifest| manifest.warnings.clone()).unwrap_or_default();
+    let stack = manifest.map(|manifest| manifest.stack);
+    let verdict = match &stack {
+        Some(stack) => format!("The manifest of stack {stack} is valid."),
+        None => "The manifest is not valid.".to_owned(),
     };
-    let verdict = stack
-        .as_ref()
-        .map_or("The manifest is not valid.".to_owned(), |stack| format!("The manifest of stack {stack} is valid."));
     console::print(&match console.format {
         Format::Text if errors.is_empty() => verdict + "\n",
         Format::Text => String::new(),

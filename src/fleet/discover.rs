@@ -116,7 +116,10 @@ fn labels(tags: &Tags, keys: Keys) -> Labels {
 
 /// Azure may return a key in another case than it was set in, and that must not move a cluster.
 pub fn respell_labels(cluster: &mut Cluster, selecting_keys: &BTreeSet<String>) {
-    for key in selecting_keys.iter().filter(|_| matches!(cluster.cloud, Some(Cloud::Aks(_)))) {
+    if cluster.aks().is_none() {
+        return;
+    }
+    for key in selecting_keys {
         if let Some(value) = Keys::AnyCase.find(&cluster.labels, key).map(|(_, value)| value.clone()) {
             cluster.labels.insert(key.clone(), value);
         }

@@ -108,7 +108,10 @@ fn place_among<'a>(cluster: &'a Cluster, places: &[String]) -> Option<&'a str> {
 
 /// A pause under a mistyped name stops nothing, and a paused cluster is not always read to find that out.
 fn stray_pause(cluster: &Cluster, listed: &[String]) -> Option<String> {
-    let place = place_among(cluster, listed).filter(|_| cluster.paused.is_some() && !cluster.discovered)?;
+    if cluster.paused.is_none() || cluster.discovered {
+        return None;
+    }
+    let place = place_among(cluster, listed)?;
     let (name, in_cloud) = (&cluster.name, cluster.cloud_name());
     Some(format!(
         "discovery finds no cluster {in_cloud} in {place}, so the pause of {name} stops none that it does find; check its name in the cloud"

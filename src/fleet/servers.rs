@@ -1,5 +1,7 @@
 //! Finds two entries that lead to one Kubernetes cluster. One could then delete what the other declares.
 
+use std::sync::Arc;
+
 use futures::future::join_all;
 
 use super::Fleet;
@@ -13,11 +15,15 @@ pub async fn check_servers(api: &Api, fleet: &Fleet) -> Result<(), Problems> {
     if api.kube.servers().is_empty() {
         return Ok(());
     }
-    let clusters: Vec<_> = fleet.seen.iter().filter(|cluster| cluster.kube.is_some()).collect();
+    let clusters: Vec<&Cluster> = fleet.seen.iter().map(Arc::as_ref).filter(|cluster| cluster.kube.is_some()).collect();
     let servers =
         join_all(clusters.iter().map(|cluster| async { KubeClient::new(api, cluster).identify().await })).await;
-    let known: Vec<(&Cluster, &Server)> =
-        clusters.iter().zip(&servers).filter_map(|(cluster, server)| Some((&***cluster, server.as_ref()?))).collect();
+    let known: Vec<(&Cluster, &Server)> = clusters
+        .iter()
+        .copied()
+        .zip(&servers)
+        .filter_map(|(cluster, server)| Some((cluster, server.as_ref()?)))
+        .collect();
     let mut problems = Problems::default();
     for message in twins(&known) {
         problems.add(&Location::named("clusters"), message);

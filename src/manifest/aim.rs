@@ -109,7 +109,7 @@ impl ClusterList {
 impl Aim {
     /// `keys` holds an entry's targeting keys, with no unknown value.
     pub fn read(keys: &Node, problems: &mut Problems) -> Option<Self> {
-        let mut choosing = keys.fields().iter().filter(|field| CHOOSING_KEYS.contains(&&*field.key));
+        let mut choosing = keys.fields().iter().filter(|field| field.is_one_of(&CHOOSING_KEYS));
         if let (Some(first), Some(second)) = (choosing.next(), choosing.next()) {
             let advice = format!("remove `{}` or `{}`", first.key, second.key);
             problems.add(
@@ -147,13 +147,15 @@ impl Aim {
 
     /// How closely it aims at the cluster, supposing that its placement, if it has one, chooses it.
     pub fn rank(&self, cluster: &Cluster) -> Option<Rank> {
-        let rank = match &self.reach {
+        if self.except.has(&cluster.name) {
+            return None;
+        }
+        match &self.reach {
             Reach::Everywhere => Some(Rank::Everywhere),
             Reach::Clusters(list) => list.rank(&cluster.name),
             Reach::Selector(labels) => labels.matches(&cluster.labels).then_some(Rank::Selected),
             Reach::Placement(_) => Some(Rank::Selected),
-        };
-        rank.filter(|_| !self.except.has(&cluster.name))
+        }
     }
 
     /// The wave in which it comes to a cluster that it aims at. `None` when its placement has not chosen that.

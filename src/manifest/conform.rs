@@ -85,7 +85,10 @@ impl Conformer {
                 None => fields.extend(unknown_key(field, node, shape, name, problems)),
             }
         }
-        for key in shape.required().filter(|_| extent == Extent::Whole) {
+        if extent != Extent::Whole {
+            return node.with_fields(fields);
+        }
+        for key in shape.required() {
             if !fields.iter().any(|field| &*field.key == key) {
                 problems.add(&node.at, format!("`{name}` lacks `{key}`; add `{key}: …`"));
                 fields.push(Field { key: key.into(), at: node.at.clone(), value: node.with(Data::Unknown) });

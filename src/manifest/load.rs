@@ -92,8 +92,8 @@ impl Loader {
                 self.problems.add(&document.at, "a manifest is a map, such as `stack: platform`");
             }
             for field in document.fields() {
-                if !field.key.starts_with("x-") && !known.contains(&&*field.key) {
-                    let advice = match kinds.iter().find(|kind| kind.foreign_keys.contains(&&*field.key)) {
+                if !field.key.starts_with("x-") && !field.is_one_of(&known) {
+                    let advice = match kinds.iter().find(|kind| field.is_one_of(kind.foreign_keys)) {
                         Some(kind) => format!("write `{}`", kind.key),
                         None => hints::at_top_level(&field.key)
                             .map_or_else(|| suggest(&field.key, known.iter().copied()), str::to_owned),
@@ -282,7 +282,9 @@ impl Loader {
                 self.problems.add(&node.at, "AWS credential fields belong with `eks`; remove them here");
             }
             check_access(&entry.aws_access(), &node.at, &mut self.problems);
-            check_kube(&node, true, &mut self.problems);
+            // Discovery finds its clusters in a cloud.
+            let has_cloud = true;
+            check_kube(&node, has_cloud, &mut self.problems);
             let context = |entry: &Node| entry.get("kube")?.get("context").cloned();
             if let Some(fixed) = context(&node).filter(|context| context.text().is_some()) {
                 self.problems.add(&fixed.at, "every cluster found would use this one context; put `${cluster.cloudName}` in it, or write `kube: cloud`");

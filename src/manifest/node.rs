@@ -73,6 +73,10 @@ pub struct Field {
 }
 
 impl Field {
+    pub fn is_one_of(&self, keys: &[&str]) -> bool {
+        keys.contains(&self.key.as_ref())
+    }
+
     pub fn with(&self, value: Node) -> Field {
         Field { key: self.key.clone(), at: self.at.clone(), value }
     }

@@ -48,7 +48,10 @@ impl<'a> Shape<'a> {
 fn collect<'a>(schema: &'a Value, root: &'a Value, depth: usize, shapes: &mut Vec<Shape<'a>>) {
     // References may form a cycle.
     const MAX_HOPS: usize = 8;
-    let Some(object) = schema.as_object().filter(|_| depth < MAX_HOPS) else { return };
+    if depth >= MAX_HOPS {
+        return;
+    }
+    let Some(object) = schema.as_object() else { return };
     if ["type", "enum", "const", "properties"].iter().any(|key| object.contains_key(*key)) {
         shapes.push(Shape(object));
     }

@@ -12,6 +12,8 @@ use super::node::{Data, Field, Location, Node, Spelling, Style};
 use super::problems::Problems;
 
 const NO_BREAK_SPACE: &str = "this line has a no-break space, which is no space to YAML; retype it";
+/// The parser numbers anchors from 1, and gives this for a value that has none.
+const NO_ANCHOR: usize = 0;
 const MAX_DEPTH: usize = 64;
 /// Keys count too. It bounds the time and memory that go by before any other limit is met.
 const MAX_WRITTEN_VALUES: usize = 1_500_000;
@@ -25,6 +27,13 @@ struct Size {
     values: usize,
     bytes: usize,
     depth: usize,
+}
+
+/// A value that has been read to its end.
+struct Finished {
+    node: Node,
+    size: Size,
+    anchor: usize,
 }
 
 struct OpenCollection {
@@ -89,7 +98,7 @@ impl Reader {
             if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
                 problems.add(&at, "YAML tags mean nothing here; quote a value that starts with `!`");
             }
-            let (node, size, anchor) = match event {
+            let Finished { node, size, anchor } = match event {
                 Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                     let size = Size { values: 1, bytes: 0, depth: 1 };
                     check_depth(open.len() + 1, &at)?;
@@ -102,12 +111,12 @@ impl Reader {
                         Event::SequenceEnd { .. } => Data::List(done.children.into()),
                         _ => mapping(&done.children, problems),
                     };
-                    (Node { data, at: done.at }, done.size, done.anchor)
+                    Finished { node: Node { data, at: done.at }, size: done.size, anchor: done.anchor }
                 }
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
                     let size = Size { values: 1, bytes: value.len(), depth: 0 };
                     let data = scalar(&value, style, tag.as_deref(), value.is_empty() || span.is_empty());
-                    (scalar_node(data, at, open.last(), problems), size, anchor_id)
+                    Finished { node: scalar_node(data, at, open.last(), problems), size, anchor: anchor_id }
                 }
                 Event::Alias { anchor_id, .. } => {
                     let Some((node, size)) = anchors.get(&anchor_id).cloned() else {
@@ -115,12 +124,12 @@ impl Reader {
                     };
                     check_depth(open.len() + size.depth, &at)?;
                     self.admit_alias(size, &at)?;
-                    (node, size, 0)
+                    Finished { node, size, anchor: NO_ANCHOR }
                 }
                 _ => continue,
             };
             self.admit_value(&node.at)?;
-            if anchor != 0 {
+            if anchor != NO_ANCHOR {
                 anchors.insert(anchor, (node.clone(), size));
             }
             match open.last_mut() {

@@ -41,8 +41,8 @@ impl History {
             return next;
         }
         // An upgrade that stopped part of the way is given up as a whole.
-        let given_up = self.moved_to.iter().filter(|to| compare_versions(to, installed).is_gt());
-        let given_up = given_up.filter(|_| self.moved_from == self.upgraded_from).cloned();
+        let was_upgrading = self.moved_from == self.upgraded_from;
+        let given_up = self.moved_to.clone().filter(|to| was_upgrading && compare_versions(to, installed).is_gt());
         let mut versions: Vec<_> =
             next.rolled_back_from.into_iter().chain(given_up).chain([installed.to_owned()]).collect();
         versions.sort_by(|a, b| compare_versions(b, a));
@@ -76,7 +76,10 @@ impl Versions {
     /// The marker records the way back before its first step. From then on it shows as an unfinished
     /// move, from a version that was given up.
     pub fn is_going_back(&self) -> bool {
-        let Some(installed) = self.installed.as_ref().filter(|_| !self.is_healthy) else { return false };
+        if self.is_healthy {
+            return false;
+        }
+        let Some(installed) = &self.installed else { return false };
         let History { moved_from, moved_to, rolled_back_from, .. } = &self.history;
         let is_under_way = moved_to.as_ref() == Some(&self.wanted)
             && *installed != self.wanted

@@ -48,7 +48,7 @@ fn check(manifest: &Manifest, defined: &Defined, kinds: &[Box<dyn Driver>], prob
         }
         let holders: Vec<_> = clusters
             .iter()
-            .map(|cluster| &**cluster)
+            .map(Arc::as_ref)
             .filter(|cluster| is_complete && kind.holds(cluster).is_ok() && manifest.sets.offers(cluster))
             .collect();
         kind.check(manifest, &holders, &choices, problems);
@@ -65,14 +65,15 @@ pub fn check_cluster_names(
 ) {
     let Some(section) = manifest.sections.get(kind.key()) else { return };
     let by_name: HashMap<_, _> = clusters.iter().map(|cluster| (cluster.name.as_str(), cluster)).collect();
-    let mut suggestions = 0..MOST_SUGGESTIONS;
+    let mut suggestions_made = 0;
     let fault = |name: &str| match by_name.get(name) {
         None if excused.contains(name) => None,
-        None if suggestions.next().is_none() => Some(format!("unknown cluster `{name}`")),
-        None => Some(format!(
-            "unknown cluster `{name}`; {}",
-            suggest(name, by_name.keys().copied().chain(excused.iter().map(String::as_str)).collect::<BTreeSet<_>>())
-        )),
+        None if suggestions_made == MOST_SUGGESTIONS => Some(format!("unknown cluster `{name}`")),
+        None => {
+            suggestions_made += 1;
+            let known: BTreeSet<_> = by_name.keys().copied().chain(excused.iter().map(String::as_str)).collect();
+            Some(format!("unknown cluster `{name}`; {}", suggest(name, known)))
+        }
         Some(cluster) if !manifest.sets.offers(cluster) => {
             Some(format!("cluster {name} is in no bound set; add its set to `bindings`, or do not name it"))
         }

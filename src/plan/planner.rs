@@ -111,18 +111,21 @@ impl<'a> Planner<'a> {
     }
 
     fn place(&self, surveys: &[Box<dyn Survey>]) -> Choices {
+        if !self.goal.follows_entries() {
+            return Choices::new();
+        }
         let mut marks = Marks::default();
         for (driver, survey) in self.drivers().zip(surveys).filter(|(driver, _)| self.is_placed(*driver)) {
             survey.add_marks(&mut marks);
             let paused = self.holders(driver).filter(|cluster| cluster.paused.is_some());
             marks.unread.extend(paused.map(|cluster| cluster.name.clone()));
         }
-        let placements = self.manifest.placements.iter().filter(|_| self.goal.follows_entries());
-        placements
-            .map(|placement| {
-                (placement.name.to_string(), placement::choose(placement, &self.fleet.all, &self.manifest.sets, &marks))
-            })
-            .collect()
+        let mut choices = Choices::new();
+        for placement in &self.manifest.placements {
+            let choice = placement::choose(placement, &self.fleet.all, &self.manifest.sets, &marks);
+            choices.insert(placement.name.to_string(), choice);
+        }
+        choices
     }
 
     /// Each placement's choice, and what could not be read on the way.

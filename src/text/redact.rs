@@ -66,7 +66,9 @@ pub fn hides(key: &str, text: &str) -> bool {
 /// Each text that would be hidden in the document.
 pub fn secrets(document: &Value) -> Vec<String> {
     let mut found = Vec::new();
-    visit(&mut document.clone(), false, &mut |_, text, parts| {
+    // A whole document has no key of its own that could mark it as a secret.
+    let is_secret = false;
+    visit(&mut document.clone(), is_secret, &mut |_, text, parts| {
         found.extend(parts.iter().map(|part| text[part.clone()].to_owned()));
     });
     found

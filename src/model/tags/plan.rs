@@ -163,7 +163,7 @@ impl<'a> TagPlan<'a> {
 
     /// The value is the cluster's, else the resource's own under either key, else the default.
     fn follow(&mut self, key: &'a str, policy: &Policy, of_cluster: &Tags) -> Result<()> {
-        let inherited = self.live.keys.value(of_cluster, key).filter(|_| policy.inherit);
+        let inherited = if policy.inherit { self.live.keys.value(of_cluster, key) } else { None };
         if let Some((old, value)) = policy.renamed_from.as_ref().and_then(|old| self.live.find(old)) {
             return self.rename(old, key, value, inherited);
         }

@@ -81,7 +81,10 @@ impl<'a> Gate<'a> {
         for (index, witness) in witnesses.iter().enumerate() {
             let cluster = witness.address.cluster();
             by_cluster.entry(cluster).or_default().push(index);
-            for group in groups_of(witness.address, witness.placements, choices).filter(|_| !witness.is_paused) {
+            if witness.is_paused {
+                continue;
+            }
+            for group in groups_of(witness.address, witness.placements, choices) {
                 working.entry(group).or_default().insert(cluster);
             }
         }

@@ -54,7 +54,7 @@ impl<'a> Gate<'a> {
                 first_doubt.get_or_insert(obstacle);
             }
         }
-        first_doubt.filter(|_| !is_vouched)
+        if is_vouched { None } else { first_doubt }
     }
 
     fn testimony(&self, step: &Step, choice: &Choice, waves: &[Group]) -> Testimony {
