@@ -17,7 +17,10 @@ pub enum Unread {
     Failed(PlanError),
 }
 
-/// All of a kind on one cluster. A map keeps room for more items than a cluster has, so they are boxed.
+/// All of a kind on one cluster.
+///
+/// A `BTreeMap` allocates room for several values at a time, often more than a cluster has. The values are
+/// large, so they are boxed, and each unused place then costs only a pointer.
 pub type Found<K> = BTreeMap<<K as Kind>::Name, Box<<K as Kind>::Live>>;
 
 pub type Reading<K> = Result<Found<K>, Unread>;

@@ -27,7 +27,8 @@ struct OwnMarkerUnreadable(Unreadable);
 impl Claims {
     /// Sorts markers, each with its stack's name, into ours and the others'.
     pub fn new(stack: &str, markers: impl IntoIterator<Item = (String, Result<Marker, Unreadable>)>) -> Self {
-        // A map that ours had passed through would keep its room for many markers, on every resource of a fleet.
+        // Most resources carry only our marker, so it never goes into `others`. A map allocates room for many
+        // entries at its first insert and keeps it, which would add up over every resource of a large fleet.
         let mut claims = Self::default();
         for (owner, marker) in markers {
             if owner == stack {

@@ -89,7 +89,8 @@ impl FullPlan {
                 }
             }
         }
-        // Every placement has a first group, so each one's time holds before every later wave.
+        // A gate waits for the longest soak among the placements of the waves before it. Every placement has a
+        // group in wave 1, so all of them count at every gate, and each wave after the first gets the same soak.
         let soak = used.iter().filter_map(|name| self.choices.get(*name)).map(|choice| choice.soak).max();
         for wave in &mut waves[1..] {
             wave.soak_seconds = soak.unwrap_or_default().as_millis().div_ceil(1000) as u64;

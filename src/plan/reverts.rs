@@ -34,7 +34,10 @@ impl FullPlan {
         reverts.map(|item| item.address.clone()).collect()
     }
 
-    /// Whether it would undo a rollback that an earlier wave bears out.
+    /// Whether the change only looks like a revert, and in truth tries a bad version again.
+    ///
+    /// That is so when the resource was rolled back from the version that it now wants, and its namesake in an
+    /// earlier wave is sick at that version or was rolled back from it too. Such a change must wait for its gate.
     fn is_bad_retry(&self, item: &Finding, scope: &Scope) -> bool {
         let Some(version) = retried_version(item) else { return false };
         self.items.iter().chain(&self.paused_items).any(|other| {

@@ -212,7 +212,10 @@ impl<'a> TagPlan<'a> {
         Ok(())
     }
 
-    /// Two stacks that raced for a key both list it, and it stays with the other.
+    /// Removes the tags that the stack added and that no rule names any more.
+    ///
+    /// Two stacks that set a key at the same time can both have it in their markers. Such a tag is left in
+    /// place, because the other stack still wants it.
     fn drop_unnamed(&mut self) {
         let goes = |key: &&String| !self.is_named(key) && self.was_added(key) && self.live.claimant(key).is_none();
         let dropped: Vec<_> = self.held_before.0.keys().filter(goes).cloned().collect();

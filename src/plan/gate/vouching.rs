@@ -49,7 +49,9 @@ impl<'a> Gate<'a> {
             if is_given_it && name.is_some() && *name != rest[0].name {
                 return Some(obstacle);
             }
-            // Where a wave cut by size has no such resource, the first that has is its canary.
+            // This group cannot vouch, which shuts the gate unless another earlier group does. An unnamed group
+            // that is not given the resource raises no doubt, since it was never meant to try it. The first
+            // group that is given the resource then serves as the canary.
             if is_given_it || name.is_some() {
                 first_doubt.get_or_insert(obstacle);
             }
