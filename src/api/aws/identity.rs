@@ -19,7 +19,7 @@ use super::profile::{Assumption, Settings, Way};
 use super::source::{Failure, Source};
 use crate::api::limiter::Limiter;
 use crate::api::retry::Repeat;
-use crate::api::{ApiError, Memo};
+use crate::api::{ApiError, Memo, causes};
 use crate::clock;
 
 const RENEW_BEFORE: Duration = Duration::from_secs(60);
@@ -134,8 +134,15 @@ impl std::fmt::Debug for Identity {
 
 impl Identity {
     fn new(config: SdkConfig, source: Source, label: String, advice: String) -> Self {
-        let (held, caller) = (Memo::default(), Memo::default());
-        Self(Arc::new(Inner { config, source, held, has_logged_in: AtomicBool::new(false), caller, label, advice }))
+        Self(Arc::new(Inner {
+            config,
+            source,
+            held: Memo::default(),
+            has_logged_in: AtomicBool::new(false),
+            caller: Memo::default(),
+            label,
+            advice,
+        }))
     }
 
     pub(super) fn assuming(&self, role: &str, external_id: Option<&str>) -> Self {
@@ -177,7 +184,7 @@ impl Identity {
                 Ok(Held::Credentials(credentials))
             }
             Err(Failure::NoAnswer) => Ok(Held::Silence { until: Instant::now() + clock::scaled_limit(LEFT_ALONE) }),
-            Err(Failure::Because(cause)) => Err(self.failure(&cause)),
+            Err(Failure::Because(cause)) => Err(self.failure(&causes(&*cause))),
             Err(Failure::OfSource(error)) => Err(error),
         }
     }

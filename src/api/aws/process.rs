@@ -4,6 +4,7 @@ use std::io::{IsTerminal, stderr, stdin};
 use std::process::Stdio;
 use std::time::SystemTime;
 
+use anyhow::{Context, Result, bail};
 use aws_credential_types::Credentials;
 use serde::Deserialize;
 use tokio::process::Command;
@@ -23,20 +24,22 @@ pub fn is_attended() -> bool {
 }
 
 /// Dropping the future stops the process. An error never holds the command or what it printed on stdout.
-pub async fn credentials(line: &str) -> Result<Credentials, String> {
+pub async fn credentials(line: &str) -> Result<Credentials> {
     let mut command = shell(line);
     command
         .stdin(if stdin().is_terminal() { Stdio::inherit() } else { Stdio::null() })
         .stdout(Stdio::piped())
         .stderr(if stderr().is_terminal() { Stdio::inherit() } else { Stdio::piped() })
         .kill_on_drop(true);
-    let output = run(command).await.map_err(|error| format!("its `credential_process` cannot be run: {error}"))?;
+    let output = run(command).await.context("its `credential_process` cannot be run")?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-        return Err(format!("its `credential_process` failed ({}) {said}", output.status).trim_end().to_owned());
+        let failure = format!("its `credential_process` failed ({}) {said}", output.status);
+        bail!("{}", failure.trim_end());
     }
     let printed = serde_json::from_slice::<Printed>(&output.stdout).ok().filter(|printed| printed.version == 1);
-    let printed = printed.ok_or("its `credential_process` did not print credentials in the JSON form of version 1")?;
+    let printed =
+        printed.context("its `credential_process` did not print credentials in the JSON form of version 1")?;
     let token = printed.session_token.filter(|token| !token.is_empty());
     let expiry = printed.expiration.map(SystemTime::from);
     Ok(Credentials::new(printed.access_key_id, printed.secret_access_key, token, expiry, "credential_process"))

@@ -116,9 +116,11 @@ impl Settings {
 
 fn assumption_of(profile: &Profile) -> Option<Assumption> {
     let get = |key: &str| profile.get(key).map(str::to_owned);
-    let role = get("role_arn").filter(|_| profile.get("web_identity_token_file").is_none())?;
+    if profile.get("web_identity_token_file").is_some() {
+        return None;
+    }
     Some(Assumption {
-        role,
+        role: get("role_arn")?,
         external_id: get("external_id"),
         session_name: get("role_session_name"),
         seconds: get("duration_seconds").and_then(|seconds| seconds.parse().ok()),

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::time::{Duration, SystemTime};
 
+use anyhow::{Context, Result, anyhow, ensure};
 use aws_config::SdkConfig;
 use aws_config::identity::IdentityCache;
 use aws_credential_types::Credentials;
@@ -13,7 +14,7 @@ use super::client::EndpointWatch;
 use super::identity::Identity;
 use super::process;
 use super::profile::Assumption;
-use crate::api::{causes, setting};
+use crate::api::setting;
 use crate::clock;
 
 const FETCH_LIMIT: Duration = Duration::from_secs(24);
@@ -27,7 +28,7 @@ pub enum Source {
 
 pub enum Failure {
     NoAnswer,
-    Because(String),
+    Because(anyhow::Error),
     /// That of another identity, whose message is whole.
     OfSource(crate::api::ApiError),
 }
@@ -63,15 +64,15 @@ impl Source {
     }
 }
 
-async fn in_time(fetch: impl Future<Output = Result<Credentials, String>>) -> Result<Credentials, Failure> {
+async fn in_time(fetch: impl Future<Output = Result<Credentials>>) -> Result<Credentials, Failure> {
     let answer = tokio::time::timeout(clock::scaled_limit(FETCH_LIMIT), fetch).await;
     answer.map_err(|_| Failure::NoAnswer)?.map_err(Failure::Because)
 }
 
-async fn from_provider(provider: &SharedCredentialsProvider) -> Result<Credentials, String> {
+async fn from_provider(provider: &SharedCredentialsProvider) -> Result<Credentials> {
     provider.provide_credentials().await.map_err(|error| match error {
-        CredentialsError::CredentialsNotLoaded(_) => "none were found".to_owned(),
-        error => causes(&error),
+        CredentialsError::CredentialsNotLoaded(_) => anyhow!("none were found"),
+        error => error.into(),
     })
 }
 
@@ -80,7 +81,7 @@ async fn assume(
     credentials: Credentials,
     assumption: &Assumption,
     code: Option<String>,
-) -> Result<Credentials, String> {
+) -> Result<Credentials> {
     let config = aws_sdk_sts::config::Builder::from(config)
         .credentials_provider(credentials)
         .interceptor(EndpointWatch)
@@ -94,19 +95,19 @@ async fn assume(
         .set_duration_seconds(assumption.seconds)
         .set_serial_number(assumption.mfa_serial.clone())
         .set_token_code(code);
-    let reply = request.send().await.map_err(|error| causes(&error))?;
-    let session = reply.credentials.ok_or("the reply to AssumeRole is incomplete")?;
+    let reply = request.send().await?;
+    let session = reply.credentials.context("the reply to AssumeRole is incomplete")?;
     let expiry = SystemTime::try_from(session.expiration).ok();
     Ok(Credentials::new(session.access_key_id, session.secret_access_key, Some(session.session_token), expiry, "role"))
 }
 
-async fn ask_for_code(serial: &str, role: &str) -> Result<String, String> {
+async fn ask_for_code(serial: &str, role: &str) -> Result<String> {
     static TERMINAL: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-    if !stdin().is_terminal() || !stderr().is_terminal() {
-        return Err("its `mfa_serial` asks for a code, and there is no terminal to type one at \
+    ensure!(
+        stdin().is_terminal() && stderr().is_terminal(),
+        "its `mfa_serial` asks for a code, and there is no terminal to type one at \
             (`aws configure export-credentials` gives keys that need none)"
-            .to_owned());
-    }
+    );
     let _turn = TERMINAL.lock().await;
     let question = format!("MFA code of {serial}, for {role}: ");
     let typed = tokio::task::spawn_blocking(move || {
@@ -115,5 +116,6 @@ async fn ask_for_code(serial: &str, role: &str) -> Result<String, String> {
         stdin().read_line(&mut line).map(|_| line)
     });
     let code: String = typed.await.ok().and_then(Result::ok).unwrap_or_default().split_whitespace().collect();
-    if code.is_empty() { Err("no code was typed for its `mfa_serial`".to_owned()) } else { Ok(code) }
+    ensure!(!code.is_empty(), "no code was typed for its `mfa_serial`");
+    Ok(code)
 }
