@@ -24,6 +24,9 @@ pub struct ApiError {
     pub status: Option<u16>,
     /// The API's own name for the error, or empty.
     pub code: String,
+    /// The API's own words, for a caller that must tell apart the refusals of one code. They may echo a
+    /// secret, so they are never shown. Only the AWS clients keep them.
+    pub said: Option<String>,
     /// The cause and the next step, for a person.
     pub message: String,
     pub retry_after: Option<Duration>,
@@ -47,7 +50,15 @@ impl ApiError {
         let retry_after = retry_after
             .and_then(|seconds| seconds.trim().parse::<u32>().ok())
             .map(|seconds| Duration::from_secs(seconds.into()));
-        Self { class, status: Some(status), code: code.into(), message: message.into(), retry_after, cause: None }
+        Self {
+            class,
+            status: Some(status),
+            code: code.into(),
+            said: None,
+            message: message.into(),
+            retry_after,
+            cause: None,
+        }
     }
 
     pub fn unanswered(message: impl Into<String>) -> Self {
@@ -55,6 +66,7 @@ impl ApiError {
             class: Class::Transient,
             status: None,
             code: String::new(),
+            said: None,
             message: message.into(),
             retry_after: None,
             cause: None,
@@ -76,6 +88,11 @@ impl ApiError {
 
     pub fn is(&self, status: u16) -> bool {
         self.status == Some(status)
+    }
+
+    /// Whether the API's own words include `phrase`, whatever the case.
+    pub fn says(&self, phrase: &str) -> bool {
+        self.said.as_ref().is_some_and(|said| said.to_lowercase().contains(&phrase.to_lowercase()))
     }
 
     /// Whether a write that failed this way may have taken effect all the same.

@@ -11,6 +11,7 @@ use aws_sdk_eks::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_sdk_eks::error::{BoxError, ProvideErrorMetadata, SdkError};
 
 use super::identity::Identity;
+use super::refusal::Refusal;
 use crate::api::limiter::Limiter;
 use crate::api::retry::{self, Repeat};
 use crate::api::{ApiError, Class, causes};
@@ -128,56 +129,33 @@ impl Channel {
         .await
     }
 
+    /// This is compiled once for each operation, so it only takes the error apart.
     fn explain<E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static>(
         &self,
         action: &str,
         error: &SdkError<E>,
     ) -> ApiError {
-        let Some(reply) = error.raw_response().filter(|reply| !reply.status().is_success()) else {
-            let cause = causes(error);
-            let suspect = if cause.contains("certificate") {
-                "AWS_CA_BUNDLE and SSL_CERT_FILE"
-            } else {
-                "the network path to AWS"
-            };
-            let message = format!("{action} in {} failed: {cause}; check {suspect}", self.place);
-            return if matches!(error, SdkError::ConstructionFailure(_)) {
-                ApiError::fatal(message)
-            } else {
-                ApiError::unanswered(message)
-            };
-        };
-        let (status, code, said) =
-            (reply.status().as_u16(), error.code().unwrap_or_default(), error.message().unwrap_or_default());
-        let who = self.identity.label();
-        let (class, advice) = match (status, code) {
-            (429, _) | (_, "ThrottlingException" | "Throttling" | "TooManyRequestsException") => {
-                (Some(Class::Throttled), "; try again later, or lower --parallelism".to_owned())
+        match error.raw_response() {
+            Some(reply) if !reply.status().is_success() => {
+                let refusal = Refusal {
+                    status: reply.status().as_u16(),
+                    code: error.code().unwrap_or_default(),
+                    said: error.message().unwrap_or_default(),
+                    retry_after: reply.headers().get("retry-after"),
+                };
+                refusal.explain(self.service, action, self.identity.label())
             }
-            (_, "ExpiredToken" | "ExpiredTokenException") => (Some(Class::Expired), format!("; renew {who}")),
-            (_, "UnrecognizedClientException" | "InvalidSignatureException" | "InvalidClientTokenId") | (401, _) => {
-                (None, format!("; AWS does not accept {who}, so renew or replace them"))
-            }
-            (403, _) if said.contains("PassRole") || said.contains("pass role") => {
-                (None, format!("; name a role in the cluster's own account, and allow iam:PassRole on it for {who}"))
-            }
-            (403, _) | (_, "AccessDeniedException") => (None, format!("; allow {}:{action} for {who}", self.service)),
-            (500.., _) => (None, "; try again later".to_owned()),
-            _ => (None, String::new()),
-        };
-        let name = if code.is_empty() { format!("HTTP {status}") } else { code.to_owned() };
-        let mut explained = ApiError::from_reply(
-            status,
-            code,
-            format!("{action}: {name}: {}{advice}", said.trim_end_matches('.')),
-            reply.headers().get("retry-after"),
-        );
-        explained.class = class.unwrap_or(explained.class);
-        // A proxy's or a wrong endpoint's 404 says nothing about the resource.
-        if status == 404 && !code.ends_with("NotFoundException") && code != "NoSuchEntity" {
-            explained.status = None;
+            _ if matches!(error, SdkError::ConstructionFailure(_)) => ApiError::fatal(self.no_reply(action, error)),
+            _ => ApiError::unanswered(self.no_reply(action, error)),
         }
-        explained
+    }
+
+    /// The message for a request that got no reply that the SDK could read.
+    fn no_reply(&self, action: &str, error: &dyn std::error::Error) -> String {
+        let cause = causes(error);
+        let suspect =
+            if cause.contains("certificate") { "AWS_CA_BUNDLE and SSL_CERT_FILE" } else { "the network path to AWS" };
+        format!("{action} in {} failed: {cause}; check {suspect}", self.place)
     }
 }
 

@@ -7,6 +7,7 @@ mod identity;
 mod namesakes;
 mod process;
 mod profile;
+mod refusal;
 mod source;
 
 use std::collections::{BTreeSet, HashMap};
@@ -35,8 +36,13 @@ const SLOW: Duration = Duration::from_secs(2);
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Who {
     profile: Option<String>,
-    /// With its external id.
-    role: Option<(String, Option<String>)>,
+    role: Option<AssumedRole>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct AssumedRole {
+    arn: String,
+    external_id: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -95,15 +101,19 @@ impl Aws {
     }
 
     fn who(&self, access: &AwsAccess) -> Who {
-        let role = access.plan_role_arn.as_ref().filter(|_| self.intent == Intent::Read).or(access.role_arn.as_ref());
-        Who { profile: access.profile.clone(), role: role.map(|role| (role.to_string(), access.external_id.clone())) }
+        let arn = match &access.plan_role_arn {
+            Some(arn) if self.intent == Intent::Read => Some(arn),
+            _ => access.role_arn.as_ref(),
+        };
+        let role = arn.map(|arn| AssumedRole { arn: arn.to_string(), external_id: access.external_id.clone() });
+        Who { profile: access.profile.clone(), role }
     }
 
     async fn identity(&self, who: &Who, region: &str) -> Result<Identity, ApiError> {
         let base = self.profiles.identity(who.profile.as_deref(), region).await?;
         let mut identities = self.identities.lock().unwrap_or_else(PoisonError::into_inner);
         let identity = identities.entry(who.clone()).or_insert_with(|| match &who.role {
-            Some((role, external_id)) => base.assuming(role, external_id.as_deref()),
+            Some(role) => base.assuming(&role.arn, role.external_id.as_deref()),
             None => base,
         });
         Ok(identity.clone())
@@ -111,7 +121,7 @@ impl Aws {
 
     /// For one account's quota in a region, or in STS.
     fn limiter(&self, who: &Who, place: &str) -> Arc<Limiter> {
-        let account = who.role.as_ref().and_then(|(role, _)| account_of(role)).or(who.profile.as_deref());
+        let account = who.role.as_ref().and_then(|role| account_of(&role.arn)).or(who.profile.as_deref());
         self.limiters.of(format!("{}/{place}", account.unwrap_or_default()))
     }
 
