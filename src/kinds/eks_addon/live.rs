@@ -16,6 +16,8 @@ pub struct Live {
     pub version: String,
     pub status: AddonStatus,
     pub issues: Vec<String>,
+    /// One of the issues is a conflict with objects that were installed or edited inside the cluster.
+    pub has_conflict: bool,
     pub configuration: String,
     pub role: Option<RoleArn>,
     pub association_arns: Vec<String>,

@@ -5,6 +5,7 @@ mod configuration;
 mod describe;
 mod details;
 mod export;
+mod failure;
 mod fields;
 mod live;
 mod notes;

@@ -115,6 +115,7 @@ impl Bench {
                     version: String::new(),
                     status: AddonStatus::Active,
                     issues: Vec::new(),
+                    has_conflict: false,
                     configuration: String::new(),
                     role: None,
                     association_arns: Vec::new(),

@@ -36,11 +36,13 @@ fn live_of(addon: sdk::Addon, stack: &str) -> Option<Live> {
         let document = configuration::parse_live(&configuration, None).unwrap_or_default();
         Hidden::of(&claims).scrub(&format!("{code}: {}", issue.message().unwrap_or_default()), &document)
     };
+    let issues = addon.health.and_then(|health| health.issues).unwrap_or_default();
     Some(Live {
         arn: addon.addon_arn?,
         version: addon.addon_version?,
         status: AddonStatus::from_word(addon.status?.as_str()),
-        issues: addon.health.and_then(|health| health.issues).into_iter().flatten().map(issue).collect(),
+        has_conflict: issues.iter().any(|issue| issue.code() == Some(&sdk::AddonIssueCode::ConfigurationConflict)),
+        issues: issues.into_iter().map(issue).collect(),
         role: addon.service_account_role_arn.filter(|role| !role.is_empty()).map(RoleArn),
         association_arns: addon.pod_identity_associations.unwrap_or_default(),
         namespace: addon.namespace_config.and_then(|config| config.namespace),
@@ -79,10 +81,10 @@ async fn confirm_absent(client: &EksClient, cluster: &str, name: &str) -> Result
             |page| (page.addons, page.next_token),
         )
         .await?;
-    match names.iter().any(|listed| listed == name) {
-        true => Err(ApiError::fatal(format!("EKS lists the add-on {name} but cannot describe it; try again"))),
-        false => Ok(()),
+    if names.iter().any(|listed| listed == name) {
+        return Err(ApiError::fatal(format!("EKS lists the add-on {name} but cannot describe it; try again")));
     }
+    Ok(())
 }
 
 pub async fn associations(client: &EksClient, cluster: &str, live: &Live) -> Result<BTreeSet<Association>, ApiError> {

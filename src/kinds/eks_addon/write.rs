@@ -10,6 +10,7 @@ use aws_sdk_eks::types as sdk;
 use tokio::time::Instant;
 
 use super::configuration::{self, Hidden};
+use super::failure::{Failure, refusal, stale_if_moved};
 use super::live::{AddonStatus, Live, next_command};
 use super::spec::{Addon, Association, ResolveConflicts};
 use super::{EksAddons, eks_of, read, role};
@@ -33,7 +34,8 @@ pub struct Settings {
     pub associations: Option<BTreeSet<Association>>,
     /// Only a create takes tags.
     pub tags: Tags,
-    /// Never sent. EKS may echo its secrets too.
+    /// The configuration that the add-on has now, which is not sent. It is here because EKS may quote it
+    /// in an error, and its secrets must then be taken out of that message.
     pub live_configuration: String,
     /// The values of either configuration that came from the environment.
     pub hidden: Hidden,
@@ -130,41 +132,12 @@ impl Settings {
         Ok(self.associations.as_ref().map(|list| list.iter().map(build).collect::<Result<_, _>>()).transpose()?)
     }
 
-    /// Whether EKS may refuse a role only because IAM has not shown it the role, or its new trust, yet.
-    fn may_lag_in_iam(&self, error: &ApiError) -> bool {
-        let associated = self.associations.iter().flatten().map(|association| &association.role_arn);
-        let said = error.message.to_lowercase();
-        let may_be_new = |arn: &RoleArn| {
-            said.contains("does not exist") || (said.contains("trust policy") && role::is_in_own_path(arn))
-        };
-        error.is(400) && self.role.iter().chain(associated).any(may_be_new)
-    }
-
     /// EKS may echo a configuration in its messages.
-    fn scrub(&self, message: &str) -> String {
+    pub fn scrub(&self, message: &str) -> String {
         let texts = self.configuration.iter().chain([&self.live_configuration]);
         let documents = texts.map(|text| configuration::parse_live(text, None).unwrap_or_default());
         documents.fold(message.to_owned(), |message, document| self.hidden.scrub(&message, &document))
     }
-
-    fn refusal(&self, mut error: ApiError) -> anyhow::Error {
-        error.message = self.scrub(&error.message);
-        let said = error.message.to_lowercase();
-        if said.contains("association") && (error.is(409) || (error.is(400) && said.contains("already"))) {
-            anyhow!(
-                "{error}; an add-on cannot take over an existing pod identity association, so delete that one first"
-            )
-        } else if self.may_lag_in_iam(&error) {
-            Stale(error.message).into()
-        } else {
-            stale_if_moved(error)
-        }
-    }
-}
-
-/// 409 is an add-on that exists or is busy; 404 is one that has gone.
-fn stale_if_moved(error: ApiError) -> anyhow::Error {
-    if matches!(error.status, Some(404 | 409)) { Stale(error.message).into() } else { error.into() }
 }
 
 impl Writer<'_> {
@@ -187,7 +160,9 @@ impl Writer<'_> {
         }
     }
 
-    /// Without the add-on there is no marker, so only a manifest that has a `role` leads to its roles.
+    /// Adds a warning to a final failure that leaves no add-on. IAM roles are made before their add-on, and
+    /// later runs find them through the add-on's marker or through a `role` in the manifest. With no add-on
+    /// there is no marker, so a user who now drops the `role` would leave the roles behind for good.
     async fn tell_of_roles(&self, mut error: anyhow::Error) -> anyhow::Error {
         let class = error.downcast_ref::<ApiError>().map_or(Class::Final, |error| error.class);
         let is_refusal = class == Class::Final && !error.is::<Stale>() && !error.is::<Interrupted>();
@@ -271,7 +246,7 @@ impl Writer<'_> {
                 .send()
         };
         let reply = self.client.call(Repeat::Never, "CreateAddon", send).await;
-        self.record(&reply.map_err(|error| settings.refusal(error))?);
+        self.record(&reply.map_err(|error| refusal(settings, error))?);
         self.settle(settings, Until::Healthy, None).await
     }
 
@@ -291,17 +266,17 @@ impl Writer<'_> {
                 .send()
         };
         let reply =
-            self.client.call(Repeat::Never, "UpdateAddon", send).await.map_err(|error| settings.refusal(error))?;
+            self.client.call(Repeat::Never, "UpdateAddon", send).await.map_err(|error| refusal(settings, error))?;
         let id = reply.update.and_then(|update| update.id).ok_or_else(|| incomplete("UpdateAddon"))?;
         self.task.record_operation(&id);
-        match self.await_update(&id, &step).await? {
+        match self.await_update(settings, &id, &step).await? {
             None => self.settle(settings, until, Some(from)).await,
-            Some(failure) => self.after_failed_update(settings, until, &settings.scrub(&failure)).await,
+            Some(failure) => self.after_failed_update(settings, until, failure).await,
         }
     }
 
     /// Why the update failed, if it did. DescribeAddon may show the old ACTIVE for a while, so only the update tells.
-    async fn await_update(&self, id: &str, step: &str) -> Result<Option<String>> {
+    async fn await_update(&self, settings: &Settings, id: &str, step: &str) -> Result<Option<Failure>> {
         let mut watch = self.task.watch();
         loop {
             watch.pause(step).await?;
@@ -309,8 +284,7 @@ impl Writer<'_> {
             match update.status() {
                 Some(sdk::UpdateStatus::Successful) => return Ok(None),
                 Some(status @ (sdk::UpdateStatus::Failed | sdk::UpdateStatus::Cancelled)) => {
-                    let reasons = read::errors_of(&update).join("; ");
-                    return Ok(Some(format!("the update ended as {}: {reasons}", status.as_str())));
+                    return Ok(Some(Failure::of_update(&update, status, settings)));
                 }
                 _ => {}
             }
@@ -318,16 +292,17 @@ impl Writer<'_> {
     }
 
     /// EKS does not roll back an update that timed out, and the add-on often heals on the new version.
-    async fn after_failed_update(&self, settings: &Settings, until: Until, failure: &str) -> Result<()> {
-        let Some(live) = self.describe().await? else { bail!("{failure}; the add-on is gone") };
+    async fn after_failed_update(&self, settings: &Settings, until: Until, mut failure: Failure) -> Result<()> {
+        let Some(live) = self.describe().await? else { bail!("{}; the add-on is gone", failure.message) };
         let has_arrived = settings.version.as_ref() == Some(&live.version)
             && settings.role == live.role
             && matches!(live.status, AddonStatus::Active | AddonStatus::Degraded);
-        if !has_arrived || is_conflict(failure) {
-            return Err(self.advise(format!("{failure}; the add-on is now {} at {}", live.status, live.version)));
+        if !has_arrived || failure.is_conflict {
+            failure.message += &format!("; the add-on is now {} at {}", live.status, live.version);
+            return Err(failure.with_advice(&self.address));
         }
         let settled = self.settle(settings, until, None).await;
-        settled.map_err(|error| if error.is::<Interrupted>() { error } else { error.context(failure.to_owned()) })
+        settled.map_err(|error| if error.is::<Interrupted>() { error } else { error.context(failure.message) })
     }
 
     /// Waits until reads show the write, and then until the add-on is well. A healthy coredns can stay
@@ -353,7 +328,10 @@ impl Writer<'_> {
                 AddonStatus::Degraded => {
                     watch.pause(&format!("{state}; {}", next_command(&self.address))).await?;
                 }
-                _ if live.status.has_failed() && !may_be_old => return Err(self.advise(state)),
+                _ if live.status.has_failed() && !may_be_old => {
+                    let failure = Failure { message: state, is_conflict: live.has_conflict };
+                    return Err(failure.with_advice(&self.address));
+                }
                 _ => watch.pause(&state).await?,
             }
         }
@@ -382,20 +360,6 @@ impl Writer<'_> {
         }
         Ok(())
     }
-
-    fn advise(&self, failure: String) -> anyhow::Error {
-        if is_conflict(&failure) {
-            anyhow!(
-                "{failure}; its objects were installed or edited inside the cluster: set `resolveConflicts: overwrite` to reset those fields, or `preserve` to keep them on an update"
-            )
-        } else {
-            anyhow!("{failure}; {}, mend the cause, and apply again to retry", next_command(&self.address))
-        }
-    }
-}
-
-fn is_conflict(failure: &str) -> bool {
-    failure.contains("ConfigurationConflict")
 }
 
 /// The time after a write during which a read may not show it yet.

@@ -22,7 +22,8 @@ pub enum Step {
 }
 
 pub async fn write(task: &Task, subject: &Subject<EksAddons>, steps: Vec<Step>) -> Result<()> {
-    let (aws, eks) = (&task.session.api.aws, eks_of(&subject.cluster)?);
+    let aws = &task.session.api.aws;
+    let eks = eks_of(&subject.cluster)?;
     let client = aws.client(&eks.access, &eks.region).await?;
     let cluster = aws.usable_cluster(eks, subject.cluster.discovered).await?;
     let iam = aws.iam(eks, &cluster.arn, &naming::path(&subject.stack)).await?;
@@ -46,7 +47,9 @@ pub async fn write(task: &Task, subject: &Subject<EksAddons>, steps: Vec<Step>) 
                 client.call(Repeat::Never, "UntagResource", send).await?.request_id().map(str::to_owned)
             }
         };
-        id.into_iter().for_each(|id| task.record_operation(id));
+        if let Some(id) = id {
+            task.record_operation(id);
+        }
     }
     Ok(())
 }
@@ -82,13 +85,12 @@ pub(super) fn in_the_way(role: &str) -> anyhow::Error {
 
 /// IAM takes some seconds to agree with itself, so some refusals only call for another read.
 fn refusal(mut error: ApiError, role: &str, edit: &RoleEdit) -> anyhow::Error {
-    let said = error.message.to_lowercase();
     let may_lag = match error.code.as_str() {
         "EntityAlreadyExists" | "ConcurrentModification" => true,
         // The same code tells of a policy that does not exist.
-        "NoSuchEntity" => said.contains("role with name"),
-        "DeleteConflict" => !said.contains("instance profile"),
-        "MalformedPolicyDocument" => said.contains("invalid principal"),
+        "NoSuchEntity" => error.says("role with name"),
+        "DeleteConflict" => !error.says("instance profile"),
+        "MalformedPolicyDocument" => error.says("invalid principal"),
         _ => false,
     };
     if may_lag {
@@ -101,4 +103,27 @@ fn refusal(mut error: ApiError, role: &str, edit: &RoleEdit) -> anyhow::Error {
         error.message += ", or set `role.permissionsBoundary` if those rights demand one";
     }
     error.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_code_and_words_of_iam_make_a_refusal_worth_another_try() {
+        for (code, said, is_stale) in [
+            ("ConcurrentModification", "Try again", true),
+            ("NoSuchEntity", "The role with name a cannot be found", true),
+            ("NoSuchEntity", "Policy b does not exist", false),
+            ("DeleteConflict", "Must detach all policies first", true),
+            ("DeleteConflict", "Must remove roles from instance profile first", false),
+            ("MalformedPolicyDocument", "Invalid principal in policy", true),
+            ("MalformedPolicyDocument", "Syntax errors in policy", false),
+            ("LimitExceeded", "Cannot exceed quota", false),
+        ] {
+            let mut error = ApiError::from_reply(400, code, "our words", None);
+            error.said = Some(said.to_owned());
+            assert_eq!(refusal(error, "a", &RoleEdit::Delete).is::<Stale>(), is_stale, "{code}: {said}");
+        }
+    }
 }
