@@ -17,6 +17,7 @@ mod plan_tests;
 mod read;
 mod removal;
 mod role;
+mod rollout;
 mod spec;
 mod tags;
 pub mod version;
@@ -129,7 +130,7 @@ impl Kind for EksAddons {
     }
 
     fn repin(drafts: &[Draft<Self>]) -> Vec<(usize, String)> {
-        order::repin(drafts)
+        rollout::repin(drafts)
     }
 
     fn relate(drafts: &mut [Draft<Self>], _: &Unseen) {

@@ -1,14 +1,14 @@
-//! What add-ons have to do with each other: dependencies on a cluster, and versions across waves.
+//! What the add-ons of one cluster have to do with each other.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use anyhow::anyhow;
+use anyhow::{Context, Result, bail};
 
 use super::fields::ASSOCIATIONS;
 use super::live::AddonStatus;
 use super::role::Trust;
 use super::spec::Setting;
-use super::version::{Wish, compare};
+use super::wanted::clears_role;
 use super::{AGENT, EksAddons};
 use crate::kind::Draft;
 use crate::model::{Action, Address, Decision, Loss};
@@ -34,20 +34,31 @@ fn trust(item: &Item) -> Option<Trust> {
     Some(item.subject.spec.as_ref()?.role.as_ref()?.fields().trust)
 }
 
+fn has_associations(item: &Item) -> bool {
+    item.live.as_deref().is_some_and(|live| !live.association_arns.is_empty())
+}
+
+/// Whether it will have pod identity associations once this run is over.
 fn uses_agent(item: &Item) -> bool {
-    if let Some(trust) = trust(item).filter(|_| item.in_scope) {
-        return trust == Trust::PodIdentity && item.subject.name != AGENT;
+    if item.subject.name == AGENT {
+        return false;
     }
-    let has_live_ones = item.live.as_deref().is_some_and(|live| !live.association_arns.is_empty());
-    let were_declared =
-        || item.live.iter().flat_map(|live| live.claims.readable()).any(|marker| marker.fields.contains(ASSOCIATIONS));
-    item.subject.name != AGENT
-        && match item.subject.spec.as_ref().filter(|_| item.in_scope).map(|spec| &spec.pod_identity_associations) {
-            Some(Setting::Set(associations)) => !associations.is_empty(),
-            Some(Setting::Cleared) => false,
-            Some(Setting::Unmentioned) => has_live_ones && !were_declared(),
-            None => has_live_ones,
+    let spec = match &item.subject.spec {
+        Some(spec) if item.in_scope => spec,
+        _ => return has_associations(item),
+    };
+    if let Some(trust) = trust(item) {
+        return trust == Trust::PodIdentity;
+    }
+    match &spec.pod_identity_associations {
+        Setting::Set(associations) => !associations.is_empty(),
+        Setting::Cleared => false,
+        Setting::Unmentioned => {
+            let mut markers = item.live.iter().flat_map(|live| live.claims.readable());
+            let were_declared = markers.any(|marker| marker.fields.contains(ASSOCIATIONS));
+            has_associations(item) && !were_declared
         }
+    }
 }
 
 fn gets_associations(item: &Item) -> bool {
@@ -87,8 +98,9 @@ pub fn relate(cluster: &mut [Item]) {
 
 /// Auto Mode has the agent built in, and it may run unmanaged, so its absence is no error.
 fn warn_of_missing_agent(item: &mut Item) {
-    let gets_associations = gets_associations(item);
-    if let Some(outcome) = item.outcome.as_mut().ok().filter(|_| gets_associations) {
+    if gets_associations(item)
+        && let Ok(outcome) = &mut item.outcome
+    {
         outcome.warnings.push(format!(
             "its pod identity associations need {AGENT}, which is neither declared nor installed; declare it, unless the cluster runs the agent some other way"
         ));
@@ -105,14 +117,14 @@ fn count_cleared_role_as_loss(item: &mut Item) {
     let Ok(outcome) = &mut item.outcome else { return };
     let Decision::Change(proposal) = &mut outcome.decision else { return };
     for difference in &mut proposal.diff {
-        if difference.path == super::wanted::ROLE_KEY && difference.after.is_null() && difference.loss.is_none() {
+        if clears_role(difference) && difference.loss.is_none() {
             let loss = format!("its IRSA role is cleared, and no healthy {AGENT} is there to take over");
             difference.loss = Some(Loss::Other(loss));
         }
     }
 }
 
-fn prerequisites(item: &Item, cluster: &[Item]) -> anyhow::Result<Vec<Address>> {
+fn prerequisites(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
     // What a sick add-on depends on may be sick because of it, so going back waits for none of them.
     if item.subject.spec.is_none() || is_retreating(item) {
         return Ok(Vec::new());
@@ -120,102 +132,68 @@ fn prerequisites(item: &Item, cluster: &[Item]) -> anyhow::Result<Vec<Address>> 
     let find = |name: &str| cluster.iter().find(|other| other.subject.name == name);
     let mut needed = Vec::new();
     for name in depends_on(item) {
-        needed.push(find(name).ok_or_else(|| anyhow!("it depends on {name}, which is neither declared nor installed on this cluster; declare it, or drop it from `dependsOn`"))?);
+        needed.push(find(name).with_context(|| format!("it depends on {name}, which is neither declared nor installed on this cluster; declare it, or drop it from `dependsOn`"))?);
     }
     // Nothing in this run will mend, or wait for, an add-on that is not declared.
     let is_changing = item.action().is_some_and(|action| action != Action::Wait);
     for other in needed.iter().filter(|other| is_changing && other.subject.spec.is_none()) {
         if let Some(live) = other.live.as_deref().filter(|live| live.status != AddonStatus::Active) {
             let name = &other.subject.name;
-            return Err(anyhow!("it depends on {name}, which is {}; mend or declare that first", live.status));
+            bail!("it depends on {name}, which is {}; mend or declare that first", live.status);
         }
     }
-    needed.extend(find(AGENT).filter(|_| uses_agent(item)));
+    if uses_agent(item) {
+        needed.extend(find(AGENT));
+    }
     needed.retain(|other| other.subject.spec.is_some());
     let is_left_out = |other: &Item| !other.in_scope && (other.outcome.is_err() || other.action().is_some());
-    match needed.iter().find(|other| is_left_out(other)).filter(|_| item.action().is_some()) {
-        Some(other) => Err(anyhow!(
+    if item.action().is_some()
+        && let Some(other) = needed.iter().find(|other| is_left_out(other))
+    {
+        bail!(
             "it goes after {}, which needs a change and is left out of this run; include that too",
             other.subject.address()
-        )),
-        None => Ok(needed.iter().map(|other| other.subject.address()).collect()),
+        );
     }
+    Ok(needed.iter().map(|other| other.subject.address()).collect())
 }
 
 /// The removals that go before this add-on's own.
-fn dependents(item: &Item, cluster: &[Item]) -> anyhow::Result<Vec<Address>> {
+fn dependents(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
     if !item.action().is_some_and(Action::destroys) {
         return Ok(Vec::new());
     }
-    let software_stays = |item: &Item| item.outcome.as_ref().is_ok_and(|outcome| outcome.stays());
     let name = item.subject.name.as_str();
+    let is_dependent = |other: &&Item| depends_on(other).contains(name) || (name == AGENT && uses_agent(other));
     let mut after = Vec::new();
-    for other in cluster.iter().filter(|other| depends_on(other).contains(name) || (name == AGENT && uses_agent(other)))
-    {
-        let is_going =
-            other.live.as_deref().is_some_and(|live| live.is_deleting()) || other.action() == Some(Action::Delete);
-        let is_removed = other.in_scope && other.subject.spec.is_none() && is_going;
-        let names_it = other.subject.spec.as_ref().is_some_and(|spec| spec.depends_on.contains(name));
-        if names_it || (!software_stays(item) && (!is_removed || software_stays(other))) {
-            return Err(anyhow!(
+    for other in cluster.iter().filter(is_dependent) {
+        let is_named_in_manifest = other.subject.spec.as_ref().is_some_and(|spec| spec.depends_on.contains(name));
+        let keeps_running = !is_removed(other) || software_stays(other);
+        let would_run_without_it = keeps_running && !software_stays(item);
+        if is_named_in_manifest || would_run_without_it {
+            bail!(
                 "it would be deleted, but {} stays and depends on it; keep it declared, or remove that add-on too",
                 other.subject.name
-            ));
+            );
         }
-        after.extend(is_removed.then(|| other.subject.address()));
+        if is_removed(other) {
+            after.push(other.subject.address());
+        }
     }
-    // An add-on that gives up its associations in this run needs the agent until it has.
-    let has_associations = |other: &Item| other.live.as_deref().is_some_and(|live| !live.association_arns.is_empty());
-    let weaned = cluster.iter().filter(|other| name == AGENT && has_associations(other) && !uses_agent(other));
-    after.extend(weaned.map(|other| other.subject.address()).filter(|address| *address != item.subject.address()));
+    if name == AGENT {
+        // An add-on that gives up its associations in this run needs the agent until it has.
+        let weaned = cluster.iter().filter(|other| has_associations(other) && !uses_agent(other));
+        after.extend(weaned.map(|other| other.subject.address()).filter(|address| *address != item.subject.address()));
+    }
     Ok(after)
 }
 
-/// Keeps `latest`, `default` and a prefix from moving on between waves: on each Kubernetes minor, no wave
-/// goes past the earliest one, and all hold at what it runs while a later one is still behind.
-pub fn repin(planned: &[Item]) -> Vec<(usize, String)> {
-    let mut rollouts: BTreeMap<_, Vec<(usize, &Item, &str)>> = BTreeMap::new();
-    for (index, item) in planned.iter().enumerate().filter(|(_, item)| !item.subject.placements.is_empty()) {
-        let (Some(spec), Some(details)) = (&item.subject.spec, &item.details) else { continue };
-        let (minor, target) = (&details.minor, details.target.as_ref());
-        if let (Ok(wish @ (Wish::Default | Wish::Latest | Wish::Prefix(_))), Some(target)) =
-            (Wish::of(spec.version.as_ref(), minor), target)
-        {
-            rollouts.entry((&item.subject.name, minor, wish)).or_default().push((index, item, &target.version));
-        }
-    }
-    let mut pins = Vec::new();
-    for ((.., wish), members) in &rollouts {
-        let first_wave = members.iter().map(|(_, item, _)| item.subject.wave).min();
-        let (first, later): (Vec<_>, Vec<_>) =
-            members.iter().copied().partition(|(_, item, _)| Some(item.subject.wave) == first_wave);
-        let healthy: Option<Vec<_>> = first
-            .iter()
-            .map(|(_, item, _)| {
-                item.live.as_deref().filter(|live| live.status == AddonStatus::Active).map(|live| live.version.as_str())
-            })
-            .collect();
-        let proven = healthy.and_then(|versions| versions.into_iter().min_by(|a, b| compare(a, b)));
-        let is_behind = |version: &&str| {
-            // A cluster that has all that its region offers cannot catch up, and must not hold the others for ever.
-            later.iter().any(|(_, item, target)| {
-                let runs_less = |than| item.live.as_deref().is_none_or(|live| compare(&live.version, than).is_lt());
-                runs_less(version) && runs_less(target)
-            })
-        };
-        // A canary that is still outside the prefix has proved nothing about it.
-        let is_wished = |version: &&str| !matches!(wish, Wish::Prefix(_)) || wish.is_met_by(version);
-        let (ceiling, bound) = match proven.filter(is_wished).filter(is_behind) {
-            Some(version) => (Some(version), members),
-            None => (first.iter().map(|(.., target)| *target).min_by(|a, b| compare(a, b)), &later),
-        };
-        let Some(ceiling) = ceiling else { continue };
-        pins.extend(
-            bound
-                .iter()
-                .filter(|(.., target)| compare(target, ceiling).is_gt())
-                .map(|(index, ..)| (*index, ceiling.to_owned())),
-        );
-    }
-    pins
+/// Whether this run deletes it, or sees its deletion through.
+fn is_removed(item: &Item) -> bool {
+    let is_going = item.live.as_deref().is_some_and(|live| live.is_deleting()) || item.action() == Some(Action::Delete);
+    item.in_scope && item.subject.spec.is_none() && is_going
+}
+
+fn software_stays(item: &Item) -> bool {
+    item.outcome.as_ref().is_ok_and(|outcome| outcome.stays())
 }

@@ -10,6 +10,7 @@ use super::live::{AddonStatus, Live};
 use super::plan::plan;
 use super::spec::{Addon, Association};
 use super::version::{Catalog, Resolved, Wish};
+use super::wanted::clears_role;
 use super::write::{Settings, Software, Until, Write};
 use crate::kind::Subject;
 use crate::model::tags::{Keys, TagEdit, Tags};
@@ -208,6 +209,16 @@ fn what_takes_away_access_or_protection_is_a_loss() {
         let mut bench = Bench::made("dns", first);
         assert_eq!(bench.losses(then), Vec::from_iter(loss), "from `{first}` to `{then}`");
         bench.apply(then);
+    }
+}
+
+#[test]
+fn a_cleared_role_shows_before_the_write_that_clears_it() {
+    let role = role();
+    for (then, is_cleared) in [(associated(&["a"]), true), (format!("{role}, {}", associated(&["a"])), false)] {
+        let outcome = Bench::made("dns", &role).plan(&then);
+        assert!(matches!(outcome.proposal().unwrap().write, Write::Tag { .. }));
+        assert_eq!(outcome.diff().iter().any(clears_role), is_cleared, "{then}");
     }
 }
 

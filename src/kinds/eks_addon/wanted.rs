@@ -19,7 +19,7 @@ use crate::model::names::RoleArn;
 use crate::model::{Difference, History, Marker, Tenure};
 
 /// The IRSA role's key in an entry, and its path in a diff.
-pub const ROLE_KEY: &str = "serviceAccountRoleArn";
+const ROLE_KEY: &str = "serviceAccountRoleArn";
 
 /// What planning one declared add-on goes by.
 #[derive(Clone, Copy)]
@@ -236,7 +236,7 @@ impl<'a> Wanted<'a> {
             ..Settings::default()
         };
         if let Some(step) = self.facts.details.steps.first() {
-            let configuration = self.new_configuration().filter(|_| !step_takes(self.facts, step));
+            let configuration = if step_takes(self.facts, step) { None } else { self.new_configuration() };
             return Settings {
                 version: Some(step.clone()),
                 configuration: configuration.map(Value::to_string),
@@ -256,6 +256,12 @@ impl<'a> Wanted<'a> {
             ..unchanged
         }
     }
+}
+
+/// Whether this is the difference that takes the IRSA role away. A proposal's write cannot tell, since it is
+/// only the next step: tags, IAM roles and versions on the way all go before the update that clears the role.
+pub fn clears_role(difference: &Difference) -> bool {
+    difference.path == ROLE_KEY && difference.after.is_null()
 }
 
 /// A sick add-on may go back upwards, after a downgrade. It then gives up its version just as in a rollback.
