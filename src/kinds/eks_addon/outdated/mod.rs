@@ -112,7 +112,8 @@ impl Site<'_> {
 
 impl Inquiry<'_> {
     async fn site<'a>(&'a self, cluster: &'a Cluster) -> Result<Site<'a>> {
-        let (aws, eks) = (&self.session.api.aws, eks_of(cluster)?);
+        let aws = &self.session.api.aws;
+        let eks = eks_of(cluster)?;
         let client = aws.client(&eks.access, &eks.region).await?;
         let described = aws.usable_cluster(eks, cluster.discovered).await?;
         let next_minor = self.next_minor.filter(|next| compare(next, &described.version).is_gt());
@@ -213,7 +214,8 @@ fn upgrade(installed: &str, pin: Option<&pins::Pin>, now: &Catalog, next: &Catal
     // The next minor's default saves a second update after the cluster's; else the newest does.
     let mut candidates = next.default.iter().chain(next.versions.iter().rev());
     let runs_on_both = candidates.find(|version| must_move && now.offers(version)).cloned();
-    // To move an add-on that has one pin for all minors is to change that pin, which needs no second word.
+    // With one pin for all minors, the advice to move the add-on already means changing that pin, so the pin
+    // gets no advice of its own. A pin by minor has a separate value for the next minor, which is always checked.
     let pin = pin.filter(|pin| pin.is_by_minor() || !must_move).and_then(|pin| pin.advice_for(minor, next));
     Upgrade {
         kubernetes: minor.to_owned(),

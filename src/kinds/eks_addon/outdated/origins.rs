@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Context, Result, bail};
+
 use crate::manifest::source::Source;
 use crate::manifest::{Location, Node, Problems, yaml};
 use crate::model::Cluster;
@@ -27,19 +29,19 @@ impl Origins {
 
     /// The places that hold the value of the scalar at `at`, or why there is none to rewrite. Several files may
     /// define one variable.
-    pub fn of(&self, at: &Location, cluster: &Cluster) -> Result<Vec<Location>, String> {
+    pub fn of(&self, at: &Location, cluster: &Cluster) -> Result<Vec<Location>> {
         let Some(template) = self.templates.get(at) else { return Ok(vec![at.clone()]) };
         let name = template.strip_prefix("${var.").and_then(|rest| rest.strip_suffix('}'));
         let name =
-            name.filter(|name| !name.contains('}')).ok_or("it is not written out whole, here or in a variable")?;
+            name.filter(|name| !name.contains('}')).context("it is not written out whole, here or in a variable")?;
         if self.overridden.contains(name) && !cluster.vars.contains_key(name) {
-            return Err(format!("--var sets `{name}`"));
+            bail!("--var sets `{name}`");
         }
         let definitions = self.definitions(name, cluster);
         if definitions.is_empty() {
-            return Err(format!("no `vars` define `{name}`"));
+            bail!("no `vars` define `{name}`");
         }
-        let places: Result<Vec<_>, _> = definitions.iter().map(|value| self.of(&value.at, cluster)).collect();
+        let places: Result<Vec<_>> = definitions.iter().map(|value| self.of(&value.at, cluster)).collect();
         Ok(places?.concat())
     }
 

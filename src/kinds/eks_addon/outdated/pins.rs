@@ -23,7 +23,8 @@ pub(super) struct Pin(Node);
 impl Pins {
     pub fn declared(manifest: &Manifest, clusters: &[Arc<Cluster>], choices: &Choices) -> Result<Self, Problems> {
         let Some(section) = manifest.sections.get(EksAddons::KEY) else { return Ok(Self::default()) };
-        let (mut pins, mut problems) = (Self::default(), Problems::default());
+        let mut pins = Self::default();
+        let mut problems = Problems::default();
         for cluster in clusters {
             let reaching = section.reaching(cluster, choices);
             let entries = section.merged(&reaching, cluster, &manifest.vars, &mut problems);

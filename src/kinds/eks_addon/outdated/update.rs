@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use futures::future::join_all;
 use serde::Serialize;
 
@@ -49,8 +49,22 @@ struct User<'a> {
     cluster: &'a Cluster,
     addon: &'a str,
     pin: &'a Node,
-    /// Those that must offer the new version. There are none for an add-on outside the scope.
-    catalogs: Vec<Arc<Catalog>>,
+    reach: Reach,
+}
+
+enum Reach {
+    /// With the catalogs that must all offer the new version.
+    InScope(Vec<Arc<Catalog>>),
+    /// The run leaves the add-on out, so its pin must not change.
+    OutOfScope,
+}
+
+/// A pin that cannot be rewritten.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Staying<'a> {
+    at: Location,
+    version: &'a str,
+    why: String,
 }
 
 impl User<'_> {
@@ -59,7 +73,7 @@ impl User<'_> {
     }
 
     fn is_in_scope(&self) -> bool {
-        !self.catalogs.is_empty()
+        matches!(self.reach, Reach::InScope(_))
     }
 }
 
@@ -87,19 +101,28 @@ impl Inquiry<'_> {
         let mut staying = BTreeSet::new();
         for user in &users {
             match origins.of(&user.pin.at, user.cluster) {
-                Ok(places) => places.into_iter().for_each(|at| by_origin.entry(at).or_default().push(user)),
-                Err(why) if user.is_in_scope() => _ = staying.insert((user.pin.at.clone(), user.version(), why)),
+                Ok(places) => {
+                    for at in places {
+                        by_origin.entry(at).or_default().push(user);
+                    }
+                }
+                Err(why) if user.is_in_scope() => {
+                    staying.insert(Staying { at: user.pin.at.clone(), version: user.version(), why: why.to_string() });
+                }
                 Err(_) => {}
             }
         }
         for (at, users) in by_origin {
             match update(&at, &users, aim) {
                 Ok(update) => result.updates.extend(update),
-                Err(why) => _ = staying.insert((at, users[0].version(), why)),
+                Err(why) => {
+                    staying.insert(Staying { at, version: users[0].version(), why: why.to_string() });
+                }
             }
         }
-        let warning = |(at, version, why)| Warning::of_run(format!("{version} at {at} stays, since {why}"));
-        result.warnings.extend(staying.into_iter().map(warning));
+        for Staying { at, version, why } in staying {
+            result.warnings.push(Warning::of_run(format!("{version} at {at} stays, since {why}")));
+        }
         result
     }
 
@@ -110,39 +133,50 @@ impl Inquiry<'_> {
             if self.pins.is_paused(cluster, addon) {
                 continue;
             }
-            let user = |pin, catalogs| User { cluster, addon, pin, catalogs };
             if !self.includes(cluster, addon) {
                 // The cluster is not read, so any of its minors may be the one that counts.
-                users.extend(pin.scalars().into_iter().filter(is_exact).map(|pin| user(pin, Vec::new())));
+                users.extend(pin.scalars().into_iter().filter(is_exact).map(|pin| User {
+                    cluster,
+                    addon,
+                    pin,
+                    reach: Reach::OutOfScope,
+                }));
                 continue;
             }
             let site = self.site(cluster).await?;
             let mut catalogs = vec![site.catalog(addon).await?];
             if let Some(minor) = site.next_minor {
                 let next = site.next_catalog(addon, minor).await?;
-                if let Some(pin) = pin.for_minor(minor).filter(|_| pin.is_by_minor()).filter(is_exact) {
-                    users.push(user(pin, vec![next.clone()]));
+                if pin.is_by_minor()
+                    && let Some(pin) = pin.for_minor(minor).filter(is_exact)
+                {
+                    users.push(User { cluster, addon, pin, reach: Reach::InScope(vec![next.clone()]) });
                 }
                 // Where no version runs on both minors, a pin by minor is all that can be had.
                 if !pin.is_by_minor() || catalogs[0].versions.iter().any(|version| next.offers(version)) {
                     catalogs.push(next);
                 }
             }
-            users.extend(pin.for_minor(&site.described.version).filter(is_exact).map(|pin| user(pin, catalogs)));
+            if let Some(pin) = pin.for_minor(&site.described.version).filter(is_exact) {
+                users.push(User { cluster, addon, pin, reach: Reach::InScope(catalogs) });
+            }
         }
         Ok(users)
     }
 }
 
 /// `None` for a pin that needs no change. An error says why one that does must stay.
-fn update(at: &Location, users: &[&User], aim: Aim) -> Result<Option<Update>, String> {
+fn update(at: &Location, users: &[&User], aim: Aim) -> Result<Option<Update>> {
     let (inside, outside): (Vec<&User>, Vec<&User>) = users.iter().copied().partition(|user| user.is_in_scope());
     let Some(first) = inside.first() else { return Ok(None) };
-    let mut catalogs: Vec<&Catalog> = inside.iter().flat_map(|user| &user.catalogs).map(Arc::as_ref).collect();
-    catalogs.sort_by_key(|catalog| std::ptr::from_ref(*catalog));
-    catalogs.dedup_by_key(|catalog| std::ptr::from_ref(*catalog));
+    let mut catalogs: Vec<&Catalog> = Vec::new();
+    for user in users {
+        if let Reach::InScope(own) = &user.reach {
+            catalogs.extend(own.iter().map(Arc::as_ref));
+        }
+    }
     let from = first.version();
-    let to = choose(from, &catalogs, aim).ok_or(
+    let to = choose(from, &catalogs, aim).context(
         "neither it nor a later version runs on all of the Kubernetes minors concerned; check it with `trueup catalog NAME`, or give `version` one pin for each minor",
     )?;
     if compare(from, to).is_eq() {
@@ -150,7 +184,7 @@ fn update(at: &Location, users: &[&User], aim: Aim) -> Result<Option<Update>, St
     }
     if !outside.is_empty() {
         let addresses: BTreeSet<_> = outside.iter().map(|user| address(user.cluster, user.addon).to_string()).collect();
-        return Err(format!("it also pins {}, outside this run's scope", list_some(&Vec::from_iter(addresses))));
+        bail!("it also pins {}, outside this run's scope", list_some(&Vec::from_iter(addresses)));
     }
     let clusters: BTreeSet<_> = inside.iter().map(|user| user.cluster.name.clone()).collect();
     Ok(Some(Update {
