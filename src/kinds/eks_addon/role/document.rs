@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::text::suggest;
@@ -49,12 +50,10 @@ pub fn size(document: &Value) -> usize {
 }
 
 /// The document to send for a declared policy, or what is wrong with it.
-pub fn prepare(declared: &Value) -> Result<Value, String> {
+pub fn prepare(declared: &Value) -> Result<Value> {
     let mut document = match declared {
-        Value::String(text) if text.starts_with("arn:") => {
-            return Err("is an ARN; write `policyArns: [ARN]`".to_owned());
-        }
-        Value::String(text) => serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?,
+        Value::String(text) if text.starts_with("arn:") => bail!("is an ARN; write `policyArns: [ARN]`"),
+        Value::String(text) => serde_json::from_str(text).context("is not JSON")?,
         map => map.clone(),
     };
     check_keys(&document, &DOCUMENT_KEYS)?;
@@ -62,50 +61,48 @@ pub fn prepare(declared: &Value) -> Result<Value, String> {
     if document["Version"].is_null() {
         document["Version"] = VERSION.into();
     }
-    if ![VERSION, "2008-10-17"].iter().any(|version| document["Version"] == *version) {
-        return Err(format!("has a `Version` that IAM does not know; write \"{VERSION}\""));
-    }
+    ensure!(
+        [VERSION, "2008-10-17"].iter().any(|version| document["Version"] == *version),
+        "has a `Version` that IAM does not know; write \"{VERSION}\""
+    );
     let statements = statements(&document);
-    if statements.is_empty() {
-        return Err("has no `Statement`".to_owned());
-    }
+    ensure!(!statements.is_empty(), "has no `Statement`");
     statements.iter().try_for_each(check_statement)?;
     if let Some(stray) = document.to_string().chars().find(|c| *c > '\u{ff}') {
-        return Err(format!("has the character {stray}, which IAM does not allow"));
+        bail!("has the character {stray}, which IAM does not allow");
     }
-    if size(&document) > MOST_INLINE_CHARACTERS {
-        return Err(format!(
-            "is longer than IAM's {MOST_INLINE_CHARACTERS} characters; move some of it to a managed policy in `policyArns`"
-        ));
-    }
+    ensure!(
+        size(&document) <= MOST_INLINE_CHARACTERS,
+        "is longer than IAM's {MOST_INLINE_CHARACTERS} characters; move some of it to a managed policy in `policyArns`"
+    );
     Ok(document)
 }
 
-fn check_statement(statement: &Value) -> Result<(), String> {
+fn check_statement(statement: &Value) -> Result<()> {
     if !statement["Principal"].is_null() {
-        return Err("has a `Principal`, which belongs in a trust policy; trueup writes that one itself".to_owned());
+        bail!("has a `Principal`, which belongs in a trust policy; trueup writes that one itself");
     }
     check_keys(statement, &STATEMENT_KEYS)?;
     if statement["Effect"] != "Allow" && statement["Effect"] != "Deny" {
-        return Err("has a statement without `Effect: Allow` or `Effect: Deny`".to_owned());
+        bail!("has a statement without `Effect: Allow` or `Effect: Deny`");
     }
     for (key, opposite) in [("Action", "NotAction"), ("Resource", "NotResource")] {
         if statement[key].is_null() == statement[opposite].is_null() {
-            return Err(format!("has a statement that needs exactly one of `{key}` and `{opposite}`"));
+            bail!("has a statement that needs exactly one of `{key}` and `{opposite}`");
         }
         if statement[key] == json!([]) || statement[opposite] == json!([]) {
-            return Err(format!("has a statement with an empty `{key}` or `{opposite}`"));
+            bail!("has a statement with an empty `{key}` or `{opposite}`");
         }
     }
     Ok(())
 }
 
-fn check_keys(map: &Value, known: &[&str]) -> Result<(), String> {
-    let fields = map.as_object().ok_or("must be a map with `Statement`, and each statement a map")?;
-    match fields.keys().find(|key| !known.contains(&key.as_str())) {
-        Some(key) => Err(format!("has the unknown key `{key}`; {}", suggest(key, known.iter().copied()))),
-        None => Ok(()),
+fn check_keys(map: &Value, known: &[&str]) -> Result<()> {
+    let fields = map.as_object().context("must be a map with `Statement`, and each statement a map")?;
+    if let Some(key) = fields.keys().find(|key| !known.contains(&key.as_str())) {
+        bail!("has the unknown key `{key}`; {}", suggest(key, known.iter().copied()));
     }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -128,8 +125,8 @@ mod tests {
     fn a_policy_that_iam_would_refuse_is_refused_with_the_cause() {
         let good = "Effect: Allow, Action: 's3:*', Resource: '*'";
         let expected = yaml(&format!("{{Version: '2012-10-17', Statement: [{{{good}}}]}}"));
-        assert_eq!(prepare(&yaml(&format!("Statement: [{{{good}}}]"))), Ok(expected.clone()));
-        assert_eq!(prepare(&expected.to_string().into()), Ok(expected));
+        assert_eq!(prepare(&yaml(&format!("Statement: [{{{good}}}]"))).unwrap(), expected);
+        assert_eq!(prepare(&expected.to_string().into()).unwrap(), expected);
         for (policy, cause) in [
             ("'arn:aws:iam::aws:policy/X'".to_owned(), "policyArns"),
             ("'{Statement'".to_owned(), "not JSON"),
@@ -145,7 +142,7 @@ mod tests {
             (format!("Statement: [{{{good}, Sid: “a”}}]"), "character “"),
             (format!("Statement: [{{{good}, Sid: {}}}]", "a".repeat(MOST_INLINE_CHARACTERS)), "longer"),
         ] {
-            let fault = prepare(&yaml(&policy)).unwrap_err();
+            let fault = prepare(&yaml(&policy)).unwrap_err().to_string();
             assert!(fault.contains(cause), "{fault}");
         }
     }

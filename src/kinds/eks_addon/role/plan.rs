@@ -138,7 +138,9 @@ impl Planner<'_> {
             self.plan.notes.push(format!("{} keeps its association, which is not the add-on's own", self.account));
         }
         // The boundary goes on before any policy does, and comes off after them.
-        if let Some(arn) = wanted.boundary.as_ref().filter(|_| wanted.boundary != live.boundary) {
+        if wanted.boundary != live.boundary
+            && let Some(arn) = &wanted.boundary
+        {
             self.set_boundary(live, arn);
         }
         self.trust(wanted, live);
@@ -205,7 +207,9 @@ impl Planner<'_> {
         let is_current = |(name, live): &(&String, &Value)| is_own_inline(name) && Some(canonical(live)) == document;
         let mut kept = live.inline.iter().find(is_current).map(|(name, _)| name.clone());
         let outdated: Vec<_> = live.inline.iter().filter(|(name, _)| Some(*name) != kept.as_ref()).collect();
-        if let Some(policy) = wanted.policy.as_ref().filter(|_| kept.is_none()) {
+        if kept.is_none()
+            && let Some(policy) = &wanted.policy
+        {
             if !outdated.iter().any(|(name, _)| is_own_inline(name)) {
                 self.show("policy", (), &document);
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::super::details::Details;
@@ -60,10 +60,14 @@ impl Lookout {
 
     /// Looks for roles that no add-on's marker leads to, as after a run that was cut off.
     pub async fn survey(&self, session: &Session, cluster: &Cluster, addons: &BTreeMap<String, Live>) -> Result<()> {
-        let (aws, eks, stack) = (&session.api.aws, eks_of(cluster)?, &session.stack);
+        let aws = &session.api.aws;
+        let eks = eks_of(cluster)?;
+        let stack = &session.stack;
         let described = aws.usable_cluster(eks, cluster.discovered).await?;
         let prefix = naming::reminder_prefix(stack);
-        described.tags.keys().filter_map(|key| key.strip_prefix(&prefix)).for_each(|addon| self.note(cluster, addon));
+        for addon in described.tags.keys().filter_map(|key| key.strip_prefix(&prefix)) {
+            self.note(cluster, addon);
+        }
         if !self.manifest_has_role.load(Ordering::Relaxed) {
             return Ok(());
         }
@@ -103,11 +107,13 @@ impl Lookout {
         Some(format!("{roles} under {}; delete those in IAM", naming::path(&session.stack)))
     }
 
-    /// Each round of an apply starts with this. IAM's queue is the slow one, so to wait in it
-    /// first keeps the round's other reads fresh.
+    /// Lists the stack's roles again, as the first read in each round of an apply. Requests to IAM are paced,
+    /// so this one may queue for a long time. If the add-on were read before it, that read could be too old
+    /// to write on by the time IAM answers.
     pub async fn refresh(&self, session: &Session, subject: &Subject<EksAddons>) -> Result<()> {
         if self.knows(subject) {
-            let (aws, eks) = (&session.api.aws, eks_of(&subject.cluster)?);
+            let aws = &session.api.aws;
+            let eks = eks_of(&subject.cluster)?;
             let cluster = aws.usable_cluster(eks, subject.cluster.discovered).await?;
             aws.iam(eks, &cluster.arn, &naming::path(&subject.stack)).await?.list_again().await?;
         }
@@ -117,7 +123,9 @@ impl Lookout {
 
 /// `None` when IAM cannot be asked. EKS no longer tells the cluster's ARN, so it is put together.
 async fn names_left_by(session: &Session, cluster: &Cluster) -> Option<Vec<String>> {
-    let (aws, eks, stack) = (&session.api.aws, cluster.eks()?, &session.stack);
+    let aws = &session.api.aws;
+    let eks = cluster.eks()?;
+    let stack = &session.stack;
     let partition = naming::partition_of(&eks.region)?;
     let account = aws.account_if_at_hand(eks).await?;
     let arn = format!("arn:{partition}:eks:{}:{account}:cluster/{}", eks.region, eks.name);
@@ -140,7 +148,8 @@ impl EksAddons {
             return Ok(None);
         }
         self.lookout.note(&subject.cluster, &subject.name);
-        let (aws, eks) = (&session.api.aws, eks_of(&subject.cluster)?);
+        let aws = &session.api.aws;
+        let eks = eks_of(&subject.cluster)?;
         let cluster = aws.usable_cluster(eks, subject.cluster.discovered).await?;
         let reader = Reader {
             kind: self,
@@ -192,7 +201,7 @@ impl Reader<'_> {
         let site =
             Site { owner: &self.owner, cluster: &self.cluster, namespace: &namespace, version, release: &release };
         let mut roles = wanted::roles(fields, &site).map_err(|error| match &spec.written {
-            Some(entry) => anyhow!("{}: {error}", entry.locate(&["role"])),
+            Some(entry) => error.context(entry.locate(&["role"]).to_string()),
             None => error,
         })?;
         if let Some(namespace) = details.leaves_namespace.as_deref() {
@@ -201,7 +210,9 @@ impl Reader<'_> {
                 role.outgoing_trust = outgoing.trusts(&role.service_account);
             }
         }
-        if let Some(provider) = site.oidc_provider().filter(|_| fields.trust == Trust::Irsa) {
+        if fields.trust == Trust::Irsa
+            && let Some(provider) = site.oidc_provider()
+        {
             ensure!(
                 self.iam.has_oidc_provider(&provider).await?,
                 "`trust: irsa` needs the cluster's OIDC provider, and IAM has no {provider}; create it, or use pod identity"

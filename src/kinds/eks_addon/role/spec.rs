@@ -135,7 +135,7 @@ pub fn check(addon: &mut Addon, entry: &Node, problems: &mut Problems) {
     if let (Some(policy), Some(written)) = (&mut fields.policy, written) {
         match document::prepare(policy) {
             Ok(document) => *policy = document,
-            Err(fault) => problems.add(&written.at, format!("`role.policy` {fault}")),
+            Err(fault) => problems.add(&written.at, format!("`role.policy` {fault:#}")),
         }
     }
 }

@@ -15,7 +15,7 @@ use super::{BOUNDARY_FIELD, FIELD, Reminder, Roles};
 use crate::api::aws::RoleEdit;
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
-use crate::model::{Action, Decision, OnRemove, Outcome, Proposal, Removal};
+use crate::model::{Action, Decision, OnRemove, Outcome, Proposal, Removal, Waiting};
 
 /// How the pods get the declared roles, and which these are.
 fn declared(facts: Facts) -> Option<(Trust, BTreeSet<Association>)> {
@@ -97,13 +97,17 @@ pub fn with_undeclared(
         plan.notes.push("the cluster has a tag of trueup's until the roles are gone too".to_owned());
     }
     clear_reminder(&mut plan, roles);
-    let action = match staying {
-        _ if keeps_all || plan.last.is_empty() => Action::Release,
-        Some(_) => Action::Update,
-        None => Action::Delete,
+    let deletes_nothing = keeps_all || plan.last.is_empty();
+    let action = if deletes_nothing {
+        Action::Release
+    } else if staying.is_some() {
+        Action::Update
+    } else {
+        Action::Delete
     };
-    let is_left_over = live.is_none() && !plan.diff.is_empty();
-    plan.notes.extend(is_left_over.then(|| "the add-on is not installed; only its IAM roles are left".to_owned()));
+    if live.is_none() && !plan.diff.is_empty() {
+        plan.notes.push("the add-on is not installed; only its IAM roles are left".to_owned());
+    }
     with_placeholders(join(outcome, plan, action, live), roles)
 }
 
@@ -138,19 +142,33 @@ fn join(mut outcome: Outcome<Write>, plan: RolePlan, alone: Action, live: Option
     if first.is_empty() && last.is_empty() {
         return outcome;
     }
-    let is_marking = |own: &Proposal<Write>| matches!(own.write, Write::Tag { .. }) && own.action != Action::Release;
-    // While the add-on is not well, its old pods may be the ones at work, with the old role or the old way to it.
-    // To take a policy away does not wait, since that may be the cure.
-    let shuts_out = |step: &Step| matches!(step, Step::Edit { edit: RoleEdit::SetTrust(_) | RoleEdit::Delete, .. });
-    let unwell = outcome.waiting().filter(|_| last.iter().any(shuts_out)).cloned();
-    let held_by = unwell.or_else(|| live.and_then(Live::busy));
+    let last_held_by = hold_on_last_steps(&outcome, &last, live);
     let mut proposal = match outcome.decision {
-        Decision::Change(own) if first.is_empty() || is_marking(&own) => own,
-        Decision::Change(own) => Proposal { write: Write::Roles(first), step: FIRST, ..own },
-        _ if !first.is_empty() => Proposal { step: FIRST, ..Proposal::new(alone, Vec::new(), Write::Roles(first)) },
-        _ => Proposal { step: LAST, held_by, ..Proposal::new(alone, Vec::new(), Write::Roles(last)) },
+        Decision::Change(own) => {
+            let is_marking = matches!(own.write, Write::Tag { .. }) && own.action != Action::Release;
+            let is_next = is_marking || first.is_empty();
+            if is_next { own } else { Proposal { write: Write::Roles(first), step: FIRST, ..own } }
+        }
+        Decision::InSync | Decision::Wait(_) => {
+            if first.is_empty() {
+                Proposal { step: LAST, held_by: last_held_by, ..Proposal::new(alone, Vec::new(), Write::Roles(last)) }
+            } else {
+                Proposal { step: FIRST, ..Proposal::new(alone, Vec::new(), Write::Roles(first)) }
+            }
+        }
     };
     proposal.diff.extend(diff);
     outcome.decision = Decision::Change(proposal);
     outcome.noting(notes)
+}
+
+/// While the add-on is not well, its old pods may be the ones at work, with the old role or the old way to it.
+/// So a step that shuts them out waits for the add-on to heal. Taking a policy away waits only while EKS is
+/// busy with the add-on, since that may be the cure.
+fn hold_on_last_steps(outcome: &Outcome<Write>, last: &[Step], live: Option<&Live>) -> Option<Waiting> {
+    let shuts_out = |step: &Step| matches!(step, Step::Edit { edit: RoleEdit::SetTrust(_) | RoleEdit::Delete, .. });
+    match outcome.waiting() {
+        Some(unwell) if last.iter().any(shuts_out) => Some(unwell.clone()),
+        _ => live.and_then(Live::busy),
+    }
 }
