@@ -37,7 +37,8 @@ pub fn status(live: &Live) -> Status {
         status if status.is_sick() || !live.issues.is_empty() => Some(false),
         _ => None,
     };
-    let (version, details) = (live.version.clone(), live.issues.clone());
+    let version = live.version.clone();
+    let details = live.issues.clone();
     Status { version, health: live.status.to_string(), healthy, details, ..Status::default() }
 }
 
@@ -61,12 +62,12 @@ pub async fn particulars(
     particulars.gaps.extend(document.is_err().then(|| "its configuration is not a JSON or YAML map".to_owned()));
     let document = document.unwrap_or_default();
 
-    match updates(session, subject).await {
-        Ok(all) => particulars.updates = all.iter().map(|update| summary(update, &hidden, &document)).collect(),
-        Err(error) => particulars.gaps.push(format!("its recent updates are left out: {error:#}")),
-    }
-    particulars.previous_version = previous_version(live, &particulars.updates);
-    particulars.updates.truncate(MOST_UPDATES);
+    let updates = updates(session, subject).await.unwrap_or_else(|error| {
+        particulars.gaps.push(format!("its recent updates are left out: {error:#}"));
+        Vec::new()
+    });
+    particulars.previous_version = previous_version(live, &updates);
+    particulars.updates = updates.iter().take(MOST_UPDATES).map(|update| summary(update, &hidden, &document)).collect();
 
     // The credentials that reach the add-on often reach its cluster's API too.
     let by_cloud = KubeAccess { source: KubeSource::Cloud, namespaces: Vec::new() };
@@ -87,7 +88,8 @@ fn workload<'a>(name: &'a str, live: &'a Live) -> Workload<'a> {
 
 /// The newest first. EKS lists only ids, in no promised order, so each must be described.
 async fn updates(session: &Session, subject: &Subject<EksAddons>) -> Result<Vec<sdk::Update>> {
-    let (eks, name) = (eks_of(&subject.cluster)?, subject.name.as_str());
+    let eks = eks_of(&subject.cluster)?;
+    let name = subject.name.as_str();
     let client = session.api.aws.client(&eks.access, &eks.region).await?;
     let ids = client.pages(
         "ListUpdates",
@@ -101,11 +103,13 @@ async fn updates(session: &Session, subject: &Subject<EksAddons>) -> Result<Vec<
     Ok(updates)
 }
 
+fn parameter<'a>(update: &'a sdk::Update, wanted: &sdk::UpdateParamType) -> Option<&'a str> {
+    update.params().iter().find(|param| param.r#type() == Some(wanted))?.value()
+}
+
 fn summary(update: &sdk::Update, hidden: &Hidden, document: &Value) -> CloudUpdate {
-    let parameter = |wanted| update.params().iter().find(|param| param.r#type() == Some(&wanted))?.value();
-    let sent =
-        configuration::parse_live(parameter(sdk::UpdateParamType::ConfigurationValues).unwrap_or_default(), None);
-    let sent = sent.unwrap_or_default();
+    let sent = parameter(update, &sdk::UpdateParamType::ConfigurationValues).unwrap_or_default();
+    let sent = configuration::parse_live(sent, None).unwrap_or_default();
     // The marker no longer says which of an earlier configuration's values were secrets.
     let bygone = Hidden::where_it_differs(&sent, document);
     let scrub = |error: &String| hidden.scrub(&bygone.scrub(error, &sent), document);
@@ -113,24 +117,19 @@ fn summary(update: &sdk::Update, hidden: &Hidden, document: &Value) -> CloudUpda
         id: update.id().unwrap_or_default().to_owned(),
         time: update.created_at().and_then(|time| Timestamp::from_second(time.secs()).ok()),
         status: update.status().map_or("", |status| status.as_str()).to_owned(),
-        version: parameter(sdk::UpdateParamType::AddonVersion).map(str::to_owned),
+        version: parameter(update, &sdk::UpdateParamType::AddonVersion).map(str::to_owned),
         errors: read::errors_of(update).iter().map(scrub).collect(),
     }
 }
 
 /// A marker knows where the move to this version began. After a move by anything else, only EKS's record can tell.
-fn previous_version(live: &Live, updates: &[CloudUpdate]) -> Option<String> {
-    let is_other = |version: &&String| **version != live.version;
+fn previous_version(live: &Live, updates: &[sdk::Update]) -> Option<String> {
     let mut histories = live.claims.readable().map(|marker| &marker.history);
-    let marked = histories.find(|history| history.moved_to.as_ref() == Some(&live.version));
-    let successes = updates.iter().filter(|update| update.status == sdk::UpdateStatus::Successful.as_str());
-    let recorded = successes.filter_map(|update| update.version.as_ref());
-    let cut_short = live.claims.readable().filter_map(|marker| marker.history.moved_from.as_ref());
-    marked
-        .and_then(|history| history.moved_from.as_ref())
-        .into_iter()
-        .chain(recorded)
-        .chain(cut_short)
-        .find(is_other)
-        .cloned()
+    let move_to_here = histories.find(|history| history.moved_to.as_ref() == Some(&live.version));
+    let marked = move_to_here.and_then(|history| history.moved_from.as_deref());
+    let successes = updates.iter().filter(|update| update.status() == Some(&sdk::UpdateStatus::Successful));
+    let recorded = successes.filter_map(|update| parameter(update, &sdk::UpdateParamType::AddonVersion));
+    let cut_short = live.claims.readable().filter_map(|marker| marker.history.moved_from.as_deref());
+    let mut candidates = marked.into_iter().chain(recorded).chain(cut_short);
+    candidates.find(|version| *version != live.version).map(str::to_owned)
 }

@@ -62,7 +62,8 @@ impl EksAddons {
                 || marker.fields.contains(ASSOCIATIONS);
         }
         details.roles = self.read_roles(session, subject, found, &details).await?;
-        if let Some(live) = live.filter(|_| needs_associations || details.roles.is_some()) {
+        needs_associations |= details.roles.is_some();
+        if needs_associations && let Some(live) = live {
             details.associations = Some(read::associations(&client, &eks.name, live).await?);
         }
         Ok(details)
@@ -100,7 +101,7 @@ impl Inquiry<'_> {
             || (is_reinstalled && self.live.is_some_and(|live| !live.association_arns.is_empty()));
         if needs_schema || has_associations {
             let release = self.kind.release(self.client, name, &target.version).await?;
-            details.schema = release.schema.clone().filter(|_| needs_schema);
+            details.schema = if needs_schema { release.schema.clone() } else { None };
             details.terms.release = Some(release);
         }
         if has_settings {

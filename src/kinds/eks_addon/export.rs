@@ -39,7 +39,7 @@ pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Ent
         warn(format!("its `role` is left out, since {why}"));
     }
     let has_own_role = own_role.is_some();
-    let associations = item.details.as_ref().map(|details| &details.associations).filter(|_| !has_own_role);
+    let associations = if has_own_role { None } else { item.details.as_ref().map(|details| &details.associations) };
     let marker = live.claims.shared().ok().flatten();
     let entry = (Entry::default().with("name", &item.subject.name).with("version", &live.version))
         .with("configurationValues", document)

@@ -22,7 +22,11 @@ impl<'a> Owned<'a> {
 
     pub fn take(&mut self, field: String, has_value: bool) {
         let keeps_its_value = self.before.kept.contains(&field) || (has_value && !self.before.fields.contains(&field));
-        if keeps_its_value { &mut self.kept } else { &mut self.fields }.insert(field);
+        if keeps_its_value {
+            self.kept.insert(field);
+        } else {
+            self.fields.insert(field);
+        }
     }
 
     /// The value that a whole field should have.

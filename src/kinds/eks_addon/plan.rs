@@ -35,8 +35,12 @@ fn declared(
     let live = found.filter(|live| !live.is_deleting());
     let ours = live.map(|live| live.claims.sole()).transpose()?.flatten();
     let standing = if live.is_some() { Standing::of_existing(ours) } else { Standing::New };
-    let terms = if is_exclusive { Tenure::outright } else { Tenure::new };
-    let tenure = terms(standing, spec.on_remove, default_on_remove(&subject.name));
+    let default = default_on_remove(&subject.name);
+    let tenure = if is_exclusive {
+        Tenure::outright(standing, spec.on_remove, default)
+    } else {
+        Tenure::new(standing, spec.on_remove, default)
+    };
     let unmarked = Marker::default();
     let facts = Facts { subject, spec, live, details, before: ours.unwrap_or(&unmarked), tenure };
     let wanted = Wanted::new(facts)?;

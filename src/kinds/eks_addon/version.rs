@@ -219,14 +219,13 @@ impl Catalog {
             let can_stay = wish == Wish::Any || self.offers(installed) || self.can_meet(wish);
             return if can_stay { Ok(Resolved::plain(installed)) } else { Err(self.refusal(name, word, minor)) };
         }
-        let newest = self.matching(wish).next();
-        let keeps_nodes = |version: &&String| installed.is_none_or(|from| self.keeps_architectures(from, version));
-        let found = self.matching(wish).find(keeps_nodes).or(newest);
-        let is_above = |version: &str| installed.is_some_and(|installed| compare(installed, version).is_gt());
+        let found = self.best_match(wish, installed);
         // Some publishers' whole versions look like a prefix, as `1.4.2` does.
         let is_exact = matches!(wish, Wish::Exact(_)) || found.is_some_and(|found| compare(found, word).is_eq());
-        if let (Wish::Prefix(prefix), Some(installed), false) = (wish, installed, is_exact)
-            && is_above(prefix)
+        if !is_exact
+            && let Wish::Prefix(prefix) = wish
+            && let Some(installed) = installed
+            && compare(installed, prefix).is_gt()
         {
             let warning = format!("{installed} is newer than {prefix} and stays; only an exact version downgrades");
             return Ok(Resolved { warning: Some(warning), ..Resolved::plain(installed) });
@@ -236,20 +235,34 @@ impl Catalog {
             return Ok(Resolved::plain(found));
         }
         let target = pin.unwrap_or(found);
-        let version = installed.filter(|_| is_above(target)).unwrap_or(target);
+        // Only an exact version downgrades.
+        let version = match installed {
+            Some(installed) if compare(installed, target).is_gt() => installed,
+            _ => target,
+        };
         if Some(version) != installed && !self.offers(version) {
             return Err(self.refusal(name, version, minor));
         }
-        let warning = if compare(version, found).is_lt() {
-            Some(format!("`{word}` is {found} by now; this rollout keeps to {version}, and the next one moves on"))
-        } else {
-            newest.filter(|newest| *newest != found).map(|newest| {
-                format!(
-                    "`{word}` passes over {newest}, which runs on fewer architectures; pin it if your nodes suit it"
-                )
-            })
-        };
+        let warning = self.why_not_newest(wish, found, version);
         Ok(Resolved { version: version.to_owned(), pin: Some(version.to_owned()), warning })
+    }
+
+    /// The newest match that runs wherever the installed version does. If none does, the newest of all matches.
+    fn best_match(&self, wish: Wish, installed: Option<&str>) -> Option<&String> {
+        let keeps_nodes = |version: &&String| installed.is_none_or(|from| self.keeps_architectures(from, version));
+        self.matching(wish).find(keeps_nodes).or_else(|| self.matching(wish).next())
+    }
+
+    /// The warning for a wish that resolves to `chosen`, if it could stand for something newer.
+    fn why_not_newest(&self, wish: Wish, best_match: &str, chosen: &str) -> Option<String> {
+        let word = wish.word();
+        if compare(chosen, best_match).is_lt() {
+            return Some(format!(
+                "`{word}` is {best_match} by now; this rollout keeps to {chosen}, and the next one moves on"
+            ));
+        }
+        let newest = self.matching(wish).next().filter(|newest| *newest != best_match)?;
+        Some(format!("`{word}` passes over {newest}, which runs on fewer architectures; pin it if your nodes suit it"))
     }
 
     /// The versions to pass through between two, in order: the newest of each minor that is on offer.

@@ -84,8 +84,8 @@ impl Checker<'_> {
             return;
         }
         for account in declared_associations(spec).iter().filter_map(|association| association.get("serviceAccount")) {
-            if let Err(message) = release.find_account(self.name(), self.wanted.version, account.text().unwrap_or("")) {
-                self.problems.add(&account.at, message);
+            if let Err(error) = release.find_account(self.name(), self.wanted.version, account.text().unwrap_or("")) {
+                self.problems.add(&account.at, error.to_string());
             }
         }
         let keeps_live_ones = written(spec, ASSOCIATIONS).is_none()
@@ -103,12 +103,19 @@ impl Checker<'_> {
 
     /// EKS checks the configuration whenever it or the version changes, so also at each step on the way.
     fn configuration(&mut self) {
-        let (facts, details, version) = (self.facts, self.facts.details, self.wanted.version);
+        let facts = self.facts;
+        let details = facts.details;
+        let version = self.wanted.version;
         let is_checked_by_eks = self.is_reinstalled() || self.wanted.new_configuration().is_some();
-        let Some(document) = self.wanted.document().ok().filter(|_| is_checked_by_eks) else { return };
+        if !is_checked_by_eks {
+            return;
+        }
+        let Ok(document) = self.wanted.document() else { return };
         let is_required = details.terms.catalog.conditions.get(version).is_some_and(|c| c.requires_configuration);
         let is_empty = document == json!({});
-        if let Some(schema) = details.schema.as_ref().filter(|_| is_required || !is_empty) {
+        if (is_required || !is_empty)
+            && let Some(schema) = &details.schema
+        {
             self.refuse(schema, version, &document);
         }
         if is_required && is_empty && self.problems.is_empty() {
@@ -157,7 +164,8 @@ impl Checker<'_> {
 
     /// A cluster upgrade moves no add-on, and neither does a wish that the installed version meets.
     fn stranded(&self) -> Option<String> {
-        let (details, version) = (self.facts.details, self.wanted.version);
+        let details = self.facts.details;
+        let version = self.wanted.version;
         (!details.terms.catalog.offers(version)).then(|| {
             let minor = &details.minor;
             format!("{version} is not offered for Kubernetes {minor}; `trueup outdated` shows versions to move to")

@@ -36,7 +36,8 @@ impl EksAddons {
         installed: Option<&str>,
         pin: Option<&str>,
     ) -> Result<Resolved> {
-        let (name, minor) = (spec.name.as_str(), cluster.version.as_str());
+        let name = spec.name.as_str();
+        let minor = cluster.version.as_str();
         let at = || locate(spec, &["version", minor]);
         let wish = Wish::of(spec.version.as_ref(), minor).map_err(|error| error.context(at()))?;
         let catalog = self.catalog_for(client, name, cluster).await?;

@@ -53,7 +53,9 @@ impl<'a> Walk<'a> {
         for name in names(shapes) {
             let schema = shapes.iter().find_map(|shape| shape.properties()?.get(name));
             let mut required = shapes.iter().filter_map(|shape| shape.0.get("required")?.as_array()).flatten();
-            if let Some(schema) = schema.filter(|_| self.keys.len() < MOST_KEYS) {
+            if let Some(schema) = schema
+                && self.keys.len() < MOST_KEYS
+            {
                 let key = Key { required: required.any(|found| found == name), ..self.key(schema, prefix, name) };
                 self.add(schema, key);
             }

@@ -77,9 +77,12 @@ impl Published {
             })
         });
         let mut compatibilities: Vec<_> = compatibilities.collect();
+        if compatibilities.is_empty() {
+            return None;
+        }
         compatibilities.sort_by(|a, b| compare(&a.kubernetes, &b.kubernetes));
         Some(Self {
-            version: offer.addon_version().filter(|_| !compatibilities.is_empty())?.to_owned(),
+            version: offer.addon_version()?.to_owned(),
             compatibilities,
             architectures: offer.architecture().to_vec(),
             compute_types: offer.compute_types().to_vec(),

@@ -9,7 +9,7 @@ mod schema;
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 
 pub(super) use check::{check, step_takes};
@@ -66,15 +66,14 @@ impl Release {
         self.find_account(name, version, wanted).map_err(refusal)
     }
 
-    fn find_account(&self, name: &str, version: &str, wanted: &str) -> Result<&ServiceAccount, String> {
-        if self.service_accounts.is_empty() {
-            return Err(format!(
-                "{name} {version} does not support pod identity; `trueup catalog {name}` says whether a newer version does"
-            ));
-        }
+    fn find_account(&self, name: &str, version: &str, wanted: &str) -> Result<&ServiceAccount> {
+        ensure!(
+            !self.service_accounts.is_empty(),
+            "{name} {version} does not support pod identity; `trueup catalog {name}` says whether a newer version does"
+        );
         self.service_accounts.iter().find(|account| account.name == wanted).ok_or_else(|| {
             let known = self.service_accounts.iter().map(|account| account.name.as_str());
-            format!("{name} {version} has no service account `{wanted}`; {}", suggest(wanted, known))
+            anyhow!("{name} {version} has no service account `{wanted}`; {}", suggest(wanted, known))
         })
     }
 }

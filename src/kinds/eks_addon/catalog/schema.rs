@@ -50,7 +50,8 @@ impl Schema {
     fn explain(&self, error: &ValidationError, configuration: &Value) -> Vec<Fault> {
         let pointer = error.instance_path().as_str();
         let path: Vec<_> = pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
-        let (name, value) = (dotted(&path), configuration.pointer(pointer).unwrap_or(&Value::Null));
+        let name = dotted(&path);
+        let value = configuration.pointer(pointer).unwrap_or(&Value::Null);
         let fault = |complaint: String, advice: Option<String>| vec![Fault { path: path.clone(), complaint, advice }];
         let types = keys::types(&self.shapes_at(&path));
         let wrong_type = || fault(format!("needs `{name}` to be {}", in_words(&types)), None);

@@ -75,8 +75,11 @@ impl<'a> Expected<'a> {
 }
 
 fn yes_or_no(word: &str) -> Option<bool> {
-    let word = word.to_lowercase();
-    ["no", "off", "yes", "on"].iter().position(|known| *known == word).map(|position| position >= 2)
+    match word.to_lowercase().as_str() {
+        "yes" | "on" => Some(true),
+        "no" | "off" => Some(false),
+        _ => None,
+    }
 }
 
 /// Whether the live value is one that the node could have been sent as.
