@@ -66,7 +66,7 @@ pub fn plan(subject: &Subject<AksTags>, live: Option<&Live>) -> Result<Outcome<W
     if edit.is_empty() && marker_edit.is_empty() {
         // Where the stack only checks tags, the resource's health is none of its business.
         let writes_here = subject.spec.as_ref().is_some_and(|spec| spec.tags.values().any(Rule::can_write));
-        let ailment = obstacle::of_health(aks, &subject.name, state).filter(|_| writes_here);
+        let ailment = if writes_here { obstacle::of_health(aks, &subject.name, state) } else { None };
         return Ok(Outcome { warnings, ..Outcome::settled(ailment) });
     }
 
@@ -113,7 +113,7 @@ fn declared(subject: &Subject<AksTags>, spec: &TagSet, live: &Live) -> Result<Wa
     let tags = settle(&spec.tags, spec.on_remove, live.tagged(), &of_cluster)?;
     match live.claims.shared()? {
         ours if tags.holds_any() => Ok(holding(subject, spec, &tags, ours)),
-        Some(ours) => letting_go(spec, &tags, ours),
+        Some(ours) => letting_go(spec, live, &tags, ours),
         None => Ok(Wanted::new(Action::Update, &tags)),
     }
 }
@@ -161,26 +161,30 @@ fn holding(subject: &Subject<AksTags>, spec: &TagSet, tags: &TagPlan, ours: Opti
 
 /// An entry still reaches the resource, but leaves the stack no tag to hold, so the marker goes.
 /// An entry that is silent on `onRemove` leaves the choice to the marker.
-fn letting_go(spec: &TagSet, tags: &TagPlan, ours: &Marker) -> Result<Wanted> {
+fn letting_go(spec: &TagSet, live: &Live, tags: &TagPlan, ours: &Marker) -> Result<Wanted> {
     let on_remove = spec.on_remove.unwrap_or(ours.on_remove);
     ensure!(
         !(on_remove == OnRemove::Refuse && spec.tags.is_empty()),
         "its last tags would be removed, but it has `onRemove: refuse`; declare them again, or give the entry another `onRemove`"
     );
     let mut wanted = Wanted::new(if tags.edit().is_empty() { Action::Release } else { Action::Update }, tags);
-    let last: Vec<_> = tags.removes_own().map(|key| format!("tags.{key}")).collect();
-    let mark = |difference: Difference| {
-        if last.contains(&difference.path) {
-            difference.removing_part("the last tags that the stack owns on it are removed")
-        } else {
-            difference
-        }
-    };
-    wanted.diff = wanted.diff.into_iter().map(mark).collect();
+    for key in tags.removes_own() {
+        show_as_loss(&mut wanted.diff, Difference::new(["tags", key], KEYS.value(&live.state.tags, key), ()));
+    }
     if on_remove < ours.on_remove {
         Difference::of_marker(&mut wanted.diff, ours, &Marker { on_remove, ..ours.clone() });
     }
     Ok(wanted)
+}
+
+/// The loss takes the place of the plain removal. It joins the diff in any case, so that it always needs consent.
+fn show_as_loss(diff: &mut Vec<Difference>, removal: Difference) {
+    let plain = diff.iter_mut().find(|shown| **shown == removal);
+    let loss = removal.removing_part("the last tags that the stack owns on it are removed");
+    match plain {
+        Some(plain) => *plain = loss,
+        None => diff.push(loss),
+    }
 }
 
 /// No entry reaches it any more. Where every tag was there before the stack, only the marker goes.
