@@ -56,27 +56,27 @@ struct Writer<'a> {
     aks: &'a Aks,
 }
 
+/// The request that writes the tags.
+struct Request {
+    method: Method,
+    url: Url,
+    body: Value,
+    etag: Option<String>,
+}
+
 pub async fn write(kind: &AksTags, task: &Task, subject: &Subject<AksTags>, write: Write) -> Result<()> {
     let writer = Writer { kind, task, subject, aks: aks_of(&subject.cluster)? };
-    let azure = &task.session.api.azure;
-    let (method, url, body, etag) = match &subject.name {
-        // A PUT would revalidate the whole cluster, and has reimaged nodes.
-        Holder::Cluster => {
-            let body = serde_json::to_value(TagsObject { tags: Some(json!(write.tags)) })?;
-            (Method::Patch, azure.url(writer.aks, &[])?, body, write.seen.etag.clone())
-        }
-        Holder::Pool(pool) => {
-            let url = azure.url(writer.aks, &["agentPools", pool])?;
-            let (body, etag) = writer.pool_body(&url, &write).await?;
-            (Method::Put, url, body, etag)
-        }
+    let request = match &subject.name {
+        Holder::Cluster => writer.cluster_request(&write)?,
+        Holder::Pool(pool) => writer.pool_request(pool, &write).await?,
     };
 
     task.proceed("writing tags")?;
     // With no eTag, `*` still keeps a PUT from making a pool that has vanished.
-    let if_match = Some(etag.as_deref().unwrap_or("*"));
-    let call = Call { method, url: &url, repeat: Repeat::Never, body: Some(&body), if_match };
-    match azure.arm.send(&writer.aks.subscription, call).await {
+    let if_match = Some(request.etag.as_deref().unwrap_or("*"));
+    let call =
+        Call { method: request.method, url: &request.url, repeat: Repeat::Never, body: Some(&request.body), if_match };
+    match task.session.api.azure.arm.send(&writer.aks.subscription, call).await {
         Ok(reply) => {
             if let Some(id) = reply.operation_id() {
                 task.record_operation(id);
@@ -134,10 +134,18 @@ impl Writer<'_> {
         Ok(was_busy)
     }
 
+    /// A PATCH, since a PUT would revalidate the whole cluster, and has reimaged nodes.
+    fn cluster_request(&self, write: &Write) -> Result<Request> {
+        let body = serde_json::to_value(TagsObject { tags: Some(json!(write.tags)) })?;
+        let url = self.task.session.api.azure.url(self.aks, &[])?;
+        Ok(Request { method: Method::Patch, url, body, etag: write.seen.etag.clone() })
+    }
+
     /// The pool's own JSON with the new tags. The cluster's profile of it has another shape, and a
     /// typed model would lose the fields that it does not know.
-    async fn pool_body(&self, url: &Url, write: &Write) -> Result<(Value, Option<String>)> {
-        let reply = self.get(url).await;
+    async fn pool_request(&self, name: &str, write: &Write) -> Result<Request> {
+        let url = self.task.session.api.azure.url(self.aks, &["agentPools", name])?;
+        let reply = self.get(&url).await;
         if api_error(&reply).is_some_and(|error| error.is(404)) {
             bail!(pool_has_gone());
         }
@@ -161,7 +169,7 @@ impl Writer<'_> {
             fields.retain(|key, _| !NOT_ECHOED.contains(&key.as_str()));
             fields.insert("tags".to_owned(), json!(tags));
         }
-        Ok((json!({"properties": properties}), now.etag))
+        Ok(Request { method: Method::Put, url, body: json!({"properties": properties}), etag: now.etag })
     }
 
     async fn refusal(&self, error: ApiError) -> Result<anyhow::Error> {
