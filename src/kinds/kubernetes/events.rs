@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::api::kube::object::{EVENT, text};
+use k8s_openapi::api::core::v1 as core;
+
+use crate::api::ApiError;
+use crate::api::kube::object::EVENT;
 use crate::api::kube::{KubeClient, Object};
 use crate::clock;
 use crate::model::description::{Event, Particulars};
@@ -22,20 +25,26 @@ pub struct Workload<'a> {
 }
 
 impl Workload<'_> {
-    fn is_subject_of(&self, event: &Object) -> bool {
-        let object = &event["involvedObject"];
-        let rest = |name| text(&object["name"]).strip_prefix(name);
-        KINDS.contains(&text(&object["kind"]))
-            && self.name.is_none_or(|name| rest(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-')))
+    fn includes(&self, object: &core::ObjectReference) -> bool {
+        let has_name = |name| {
+            let rest = text(&object.name).strip_prefix(name);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        KINDS.contains(&text(&object.kind)) && self.name.is_none_or(has_name)
+    }
+
+    async fn events(&self, kube: KubeClient<'_>) -> Result<Vec<Event>, ApiError> {
+        let listed = kube.list(EVENT, self.namespace, "").await?;
+        let all: Vec<core::Event> = listed.iter().map(Object::typed).collect::<Result<_, _>>()?;
+        Ok(all.iter().filter(|event| self.includes(&event.involved_object)).map(shown).collect())
     }
 }
 
 /// Adds the events, or else why they are missing. Where there are too many, warnings are kept first.
 pub async fn add(particulars: &mut Particulars, kube: KubeClient<'_>, workloads: &[Workload<'_>]) {
     for workload in workloads {
-        let list = tokio::time::timeout(clock::scaled_limit(PATIENCE), kube.list(EVENT, workload.namespace, ""));
-        match list.await {
-            Ok(Ok(all)) => particulars.events.extend(all.iter().filter(|one| workload.is_subject_of(one)).map(event)),
+        match tokio::time::timeout(clock::scaled_limit(PATIENCE), workload.events(kube)).await {
+            Ok(Ok(events)) => particulars.events.extend(events),
             Ok(Err(error)) => particulars.gaps.push(format!("pod events are left out: {error}")),
             Err(_) => particulars.gaps.push("pod events are left out: the Kubernetes API does not answer".to_owned()),
         }
@@ -47,15 +56,23 @@ pub async fn add(particulars: &mut Particulars, kube: KubeClient<'_>, workloads:
 }
 
 /// The scheduler writes `eventTime` and `series`, and the kubelet the older `lastTimestamp` and `count`.
-fn event(event: &Object) -> Event {
-    let times = [&event["series"]["lastObservedTime"], &event["lastTimestamp"], &event["eventTime"]];
-    let object = &event["involvedObject"];
+fn shown(event: &core::Event) -> Event {
+    let series = event.series.as_ref();
+    let last_in_series = series.and_then(|series| series.last_observed_time.as_ref()).map(|time| time.0);
+    let last = event.last_timestamp.as_ref().map(|time| time.0);
+    let first = event.event_time.as_ref().map(|time| time.0);
+    let count = series.and_then(|series| series.count).or(event.count);
+    let object = &event.involved_object;
     Event {
-        time: times.into_iter().find_map(|time| text(time).parse().ok()),
-        object: format!("{}/{}", text(&object["kind"]), text(&object["name"])),
-        level: text(&event["type"]).to_owned(),
-        reason: text(&event["reason"]).to_owned(),
-        message: redact::scrub(text(&event["message"])).into_owned(),
-        count: event["series"]["count"].as_u64().or(event["count"].as_u64()).unwrap_or(1),
+        time: last_in_series.or(last).or(first),
+        object: format!("{}/{}", text(&object.kind), text(&object.name)),
+        level: text(&event.type_).to_owned(),
+        reason: text(&event.reason).to_owned(),
+        message: redact::scrub(text(&event.message)).into_owned(),
+        count: count.and_then(|count| count.try_into().ok()).unwrap_or(1),
     }
+}
+
+fn text(field: &Option<String>) -> &str {
+    field.as_deref().unwrap_or_default()
 }
