@@ -13,6 +13,7 @@ pub const NO_SUCH_PATH: &str = "NoSuchPath";
 
 pub fn unanswered(connection: &Connection, error: &kube::Error) -> ApiError {
     let (server, cause) = (&connection.server, causes(error));
+    // Only the text tells, since kube does not export the TLS library's error type.
     if cause.contains("certificate") {
         return ApiError::fatal(format!(
             "cannot set up TLS with Kubernetes at {server}: {cause}; check the certificates of {}, or SSL_CERT_FILE",

@@ -93,24 +93,34 @@ impl Client {
         let credential = Credential::from_environment()?;
         let variables = credential.variables();
         self.caller.get_or_init(|| credential.id());
-        let (endpoint, secret, form) = match &credential {
-            Credential::ApiKey(key) => return Ok(Token { secret: key.clone(), renew_at: None, variables }),
-            Credential::Client { id, secret } => (
-                "token",
-                secret,
-                vec![
+        match &credential {
+            Credential::ApiKey(key) => Ok(Token { secret: key.clone(), renew_at: None, variables }),
+            Credential::Client { id, secret } => {
+                let form = [
                     ("grant_type", "client_credentials"),
                     ("client_id", id),
                     ("client_secret", secret.expose_secret()),
-                ],
-            ),
-            Credential::Federated { id, token } => {
-                ("token-exchange", token, vec![("client_id", id.as_str()), ("jwt", token.expose_secret())])
+                ];
+                self.request_token("token", &form, secret, variables).await
             }
-        };
+            Credential::Federated { id, token } => {
+                let form = [("client_id", id.as_str()), ("jwt", token.expose_secret())];
+                self.request_token("token-exchange", &form, token, variables).await
+            }
+        }
+    }
+
+    /// `secret` is the part of `form` that no message may show, and `variables` are where it came from.
+    async fn request_token(
+        &self,
+        endpoint: &str,
+        form: &[(&str, &str)],
+        secret: &SecretString,
+        variables: String,
+    ) -> Result<Token, ApiError> {
         let (http, url) = self.locate(&["oauth", endpoint])?;
         let advise = |status, _: &str| if status < 429 { format!("; check {variables}") } else { String::new() };
-        let request = || exchange(http.post(url.clone()).form(&form), secret, &advise);
+        let request = || exchange(http.post(url.clone()).form(form), secret, &advise);
         // A limiter of its own: the requests that wait for this token hold the other one's slots.
         let reply =
             retry::send(&self.limiters.of("login".to_owned()), Repeat::Read, "the login to Tailscale", request).await;

@@ -35,8 +35,10 @@ impl Tailscale {
     }
 
     fn learn_dns_name(&self, device: &Described) {
-        let name = device.name.as_deref().filter(|_| !device.is_external);
-        if let Some((_, suffix)) = name.and_then(|name| name.trim_end_matches('.').split_once('.')) {
+        if !device.is_external
+            && let Some(name) = &device.name
+            && let Some((_, suffix)) = name.trim_end_matches('.').split_once('.')
+        {
             self.dns_name.get_or_init(|| suffix.to_lowercase());
         }
     }

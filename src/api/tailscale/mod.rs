@@ -76,6 +76,7 @@ pub struct Service {
     pub rest: Map<String, Value>,
 }
 
+/// The parser's own error is left out. It quotes the reply, in which a proxy may have echoed the credential.
 fn parse<T: DeserializeOwned>(value: Value, what: &str) -> Result<T, ApiError> {
     serde_json::from_value(value).map_err(|_| incomplete(what))
 }
@@ -177,19 +178,16 @@ impl Tailscale {
             let id = key["id"].as_str().ok_or_else(|| incomplete("a listed key"))?;
 
             // The list may give a key by its id alone.
-            let own = match key["description"].is_null() && key["created"].is_null() {
-                true => {
-                    self.descriptions
-                        .get(id.to_owned(), || async {
-                            Ok(self.live_key(id).await?.map(|key| key.description).unwrap_or_default())
-                        })
-                        .await?
-                }
-                false => description_of(key),
-            };
+            let is_bare = key["description"].is_null() && key["created"].is_null();
+            let own = if is_bare { self.read_description(id).await? } else { description_of(key) };
             Ok::<_, ApiError>((own == description).then(|| id.to_owned()))
         });
         Ok(try_join_all(described.collect::<Vec<_>>()).await?.into_iter().flatten().collect())
+    }
+
+    async fn read_description(&self, id: &str) -> Result<String, ApiError> {
+        let read = || async { Ok(self.live_key(id).await?.map(|key| key.description).unwrap_or_default()) };
+        self.descriptions.get(id.to_owned(), read).await
     }
 
     /// A key for one lasting, preauthorized device. Its secret is given only this once.
