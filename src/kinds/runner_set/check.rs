@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::objects::{self, CONTROLLER_METADATA, SECTIONS, SET_COMPONENT, SET_METADATA};
 use super::parts::Part;
 use super::registration::Registration;
-use super::spec::{Mode, SecretSource, Setting, Spec};
+use super::spec::{Mode, SecretSource, Spec};
 use super::{credentials, docker, pod};
 use crate::kinds::kubernetes::input::{annotation_faults, label_faults, resource_faults};
 use crate::manifest::{Data, Node, Problems};
@@ -69,17 +69,14 @@ fn single_values(spec: &Spec, node: &Node, problems: &mut Problems) {
 fn secrets(spec: &Spec, node: &Node, problems: &mut Problems) {
     let mut fault = |path: &[&str], message: String| problems.add(node.locate(path), message);
     if let SecretSource::Written(given) = &spec.github_config_secret {
-        let settings = credentials::github_settings(given);
-        let value = |key: &str| {
-            let (_, setting) = settings.iter().find(|(name, _)| *name == key)?;
-            Some(if let Setting::Text(text) = setting { Some(text.clone()) } else { None })
-        };
         if spec.key_vault.is_some() {
             fault(
                 &["githubConfigSecret"],
                 "with `keyVault`, `githubConfigSecret` is the name of a secret in the vault".to_owned(),
             );
-        } else if let Some(why) = credentials::github_fault(value).filter(|_| is_known(node, "githubConfigSecret")) {
+        } else if is_known(node, "githubConfigSecret")
+            && let Some(why) = credentials::declared_fault(given)
+        {
             fault(&["githubConfigSecret"], format!("`githubConfigSecret` {why}"));
         }
     }

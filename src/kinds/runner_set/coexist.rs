@@ -10,26 +10,49 @@ use super::registration::Registration;
 use super::{credentials, pod};
 use crate::api::kube::Object;
 use crate::api::kube::object::{items, text};
-use crate::kinds::kubernetes::Fields;
+use crate::kinds::kubernetes::{FieldChange, Fields};
 
 const AS_IT_IS: &str = "declare it as it is and apply, then change it";
+const URL: &str = "githubConfigUrl";
+const GROUP: &str = "runnerGroup";
+const LABELS: &str = "runnerScaleSetLabels";
 /// The controller sends these to GitHub only for a new set, or strands the listener when they change.
-pub const FIXED: [&str; 3] = ["githubConfigUrl", "runnerGroup", "runnerScaleSetLabels"];
+const FIXED: [&str; 3] = [URL, GROUP, LABELS];
+
+/// Whether it takes a new set to make the change.
+pub fn alters_fixed(change: &FieldChange) -> bool {
+    match change.path.as_slice() {
+        [section] if section == "spec" => FIXED.into_iter().any(|key| change.before[key] != change.after[key]),
+        [section, key, ..] if section == "spec" => FIXED.contains(&key.as_str()),
+        _ => false,
+    }
+}
 
 /// Another spelling of the same URL, group or labels is no reason to replace a set.
 pub fn keep_spellings(wanted: &mut Object, live: &Object) {
     let (ours, theirs) = (Registration::of(wanted), Registration::of(live));
-    let labels = |set: &Object| -> BTreeSet<_> {
-        items(&set["spec"]["runnerScaleSetLabels"]).iter().map(|label| text(label).to_lowercase()).collect()
-    };
-    let is_same = [ours.url == theirs.url, ours.group == theirs.group, labels(wanted) == labels(live)];
-    let Some(spec) = wanted.json["spec"].as_object_mut() else { return };
-    for (key, _) in FIXED.into_iter().zip(is_same).filter(|(_, is_same)| *is_same) {
-        match live["spec"].get(key) {
-            Some(value) => spec.insert(key.to_owned(), value.clone()),
-            None => spec.remove(key),
-        };
+    if ours.url == theirs.url {
+        copy_field(wanted, live, URL);
     }
+    if ours.group == theirs.group {
+        copy_field(wanted, live, GROUP);
+    }
+    if labels(wanted) == labels(live) {
+        copy_field(wanted, live, LABELS);
+    }
+}
+
+fn labels(set: &Object) -> BTreeSet<String> {
+    items(&set["spec"][LABELS]).iter().map(|label| text(label).to_lowercase()).collect()
+}
+
+/// Gives the wanted spec the live one's value for `key`, or none where that has none.
+fn copy_field(wanted: &mut Object, live: &Object, key: &str) {
+    let Some(spec) = wanted.json["spec"].as_object_mut() else { return };
+    match live["spec"].get(key) {
+        Some(value) => spec.insert(key.to_owned(), value.clone()),
+        None => spec.remove(key),
+    };
 }
 
 /// A volume or variable has one source, and an apply would leave another writer's beside ours.
@@ -99,9 +122,30 @@ pub fn check_set(wanted: &Object, live: &Object, manager: &str) -> Result<()> {
 /// The controller refuses a Secret that has both a token and an App's values.
 pub fn check_github_secret(wanted: &Object, live: &Object, manager: &str) -> Result<()> {
     let owners = Fields::of(live, manager).field("data");
-    let afterwards = |key: &str| wanted.secret(key).or(live.secret(key).filter(|_| !owners.field(key).is_ours()));
-    match credentials::github_fault(|key| afterwards(key).filter(|value| !value.is_empty()).map(Some)) {
+    let staying = |key: &str| if owners.field(key).is_ours() { None } else { live.secret(key) };
+    match credentials::stored_fault(|key| wanted.secret(key).or(staying(key))) {
         Some(why) => bail!("with the keys that something else wrote, {} {why}; {AS_IT_IS}", live.id),
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fixed_field_counts_whether_it_changes_alone_or_with_the_whole_spec() {
+        let cases: [(&[&str], Value, bool); 5] = [
+            (&["spec", GROUP], json!("other"), true),
+            (&["spec", "maxRunners"], json!(3), false),
+            (&["spec"], json!({GROUP: "other"}), true),
+            (&["spec"], json!({"maxRunners": 3}), false),
+            (&["metadata", GROUP], json!("other"), false),
+        ];
+        for (path, after, expected) in cases {
+            let path = path.iter().map(|step| (*step).to_owned()).collect();
+            let change = FieldChange { path, before: Value::Null, after };
+            assert_eq!(alters_fixed(&change), expected, "{:?}", change.path);
+        }
     }
 }

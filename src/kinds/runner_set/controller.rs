@@ -138,24 +138,26 @@ fn watching<'a>(deployments: &'a [Deployment], namespace: &str, given: Option<&A
 /// The label for sets. The Deployment's own label is its chart's, while the image is what runs.
 fn version(deployment: &Deployment, stated: Option<&str>) -> Result<(String, Option<Release>)> {
     let id = &deployment.id;
-    let tag = deployment.image_tag().unwrap_or_default();
-    let claimed = stated.or(deployment.label(VERSION_LABEL)).unwrap_or_default();
-    if tag == "dev" || tag.starts_with("canary-") {
-        return Ok((if claimed.is_empty() { tag } else { claimed }.to_owned(), None));
+    let tag = deployment.image_tag();
+    let label = deployment.label(VERSION_LABEL);
+    let claimed = stated.or(label).filter(|version| !version.is_empty());
+    if let Some(tag) = tag.filter(|tag| *tag == "dev" || tag.starts_with("canary-")) {
+        return Ok((claimed.unwrap_or(tag).to_owned(), None));
     }
     let danger = "and it deletes every set that is labelled with another version than its own";
-    let release = match (release(tag.trim_start_matches('v')), release(claimed)) {
-        (Some(built), Some(claimed)) if accepts(built, claimed) => built,
-        (None, Some(claimed)) if stated.is_some() => claimed,
-        (None, _) => bail!(
-            "the image of the controller, {id}, has no version in its tag, {danger}; state it in `controllerVersion`"
+    let built = tag.and_then(|tag| release(tag.trim_start_matches('v')));
+    let release = match (tag.zip(built), stated) {
+        (Some((_, built)), _) if claimed.and_then(release).is_some_and(|claimed| accepts(built, claimed)) => built,
+        (Some((tag, _)), Some(stated)) => bail!(
+            "the controller, {id}, runs the image tag {tag}, not `controllerVersion` {stated}, {danger}; correct or remove `controllerVersion`"
         ),
-        (Some(_), _) if stated.is_some() => bail!(
-            "the controller, {id}, runs the image tag {tag}, not `controllerVersion` {claimed}, {danger}; correct or remove `controllerVersion`"
+        (Some((tag, _)), None) => bail!(
+            "the controller, {id}, runs the image tag {tag} but has the version label `{}`, {danger}; make its chart and image agree, or confirm the image's version in `controllerVersion`",
+            label.unwrap_or_default()
         ),
-        (Some(_), _) => bail!(
-            "the controller, {id}, runs the image tag {tag} but has the version label `{claimed}`, {danger}; make its chart and image agree, or confirm the image's version in `controllerVersion`"
-        ),
+        (None, _) => stated.and_then(release).with_context(|| {
+            format!("the image of the controller, {id}, has no version in its tag, {danger}; state it in `controllerVersion`")
+        })?,
     };
     Ok((release.map(|number| number.to_string()).join("."), Some(release)))
 }

@@ -12,16 +12,17 @@ use crate::api::kube::{Id, Object, Objects};
 use crate::api::setting;
 
 const TOKEN: &str = "github_token";
+const APP_ID: &str = "github_app_id";
 const INSTALLATION: &str = "github_app_installation_id";
 pub const PRIVATE_KEY: &str = "github_app_private_key";
-const APP: [&str; 3] = ["github_app_id", INSTALLATION, PRIVATE_KEY];
+const APP: [&str; 3] = [APP_ID, INSTALLATION, PRIVATE_KEY];
 
 type Settings = Vec<(&'static str, Setting)>;
 
-pub fn github_settings(given: &GitHubCredentials) -> Settings {
+fn github_settings(given: &GitHubCredentials) -> Settings {
     let all = [
         (TOKEN, given.github_token.clone().map(Setting::Variable)),
-        (APP[0], given.github_app_id.clone()),
+        (APP_ID, given.github_app_id.clone()),
         (INSTALLATION, given.github_app_installation_id.clone()),
         (PRIVATE_KEY, given.github_app_private_key.clone().map(Setting::Variable)),
     ];
@@ -74,7 +75,9 @@ pub fn resolve(spec: &Spec, environment: &Texts) -> Result<BTreeMap<Part, Texts>
     let mut secrets = BTreeMap::new();
     for (part, settings) in written(spec) {
         let data: Texts = settings.into_iter().map(value).collect::<Result<_>>()?;
-        if let Some(why) = github_fault(|key| data.get(key).cloned().map(Some)).filter(|_| part == Part::GitHubSecret) {
+        if part == Part::GitHubSecret
+            && let Some(why) = github_fault(|key| data.contains_key(key), data.get(INSTALLATION).map(String::as_str))
+        {
             bail!("`githubConfigSecret` {why}");
         }
         secrets.insert(part, data);
@@ -82,24 +85,42 @@ pub fn resolve(spec: &Spec, environment: &Texts) -> Result<BTreeMap<Part, Texts>
     Ok(secrets)
 }
 
-/// Why the controller would refuse these credentials. `value` gives `Some(None)` for one that is not known yet.
-pub fn github_fault(value: impl Fn(&str) -> Option<Option<String>>) -> Option<String> {
-    let missing: Vec<_> = APP.into_iter().filter(|key| value(key).is_none()).collect();
+/// Why the controller would refuse credentials with these keys. `installation` is that key's value, if it is known.
+fn github_fault(has: impl Fn(&str) -> bool, installation: Option<&str>) -> Option<String> {
+    let missing: Vec<_> = APP.into_iter().filter(|key| !has(key)).collect();
+    let has_app_values = missing.len() < APP.len();
     let choice = format!("it takes either {TOKEN}, or all of {}", APP.join(", "));
-    match (value(TOKEN).is_some(), missing.len() == APP.len()) {
-        (true, true) => None,
-        (true, false) => Some(format!("has both a token and an App's values; {choice}")),
-        (false, true) => Some(format!("has no credentials; {choice}")),
-        (false, false) if !missing.is_empty() => Some(format!("lacks {}; {choice}", missing.join(" and "))),
-        (false, false) => value(INSTALLATION)?
-            .filter(|id| id.parse::<u64>().is_err())
-            .map(|_| format!("has a {INSTALLATION} that is not a whole number; correct it")),
+    if has(TOKEN) {
+        return has_app_values.then(|| format!("has both a token and an App's values; {choice}"));
     }
+    if !has_app_values {
+        return Some(format!("has no credentials; {choice}"));
+    }
+    if !missing.is_empty() {
+        return Some(format!("lacks {}; {choice}", missing.join(" and ")));
+    }
+    let is_garbled = installation.is_some_and(|id| id.parse::<u64>().is_err());
+    is_garbled.then(|| format!("has a {INSTALLATION} that is not a whole number; correct it"))
+}
+
+/// What is wrong with an entry's credentials, as far as that shows before the environment is read.
+pub fn declared_fault(given: &GitHubCredentials) -> Option<String> {
+    let settings = github_settings(given);
+    let installation = match &given.github_app_installation_id {
+        Some(Setting::Text(id)) => Some(id.as_str()),
+        Some(Setting::Variable(_)) | None => None,
+    };
+    github_fault(|key| settings.iter().any(|(name, _)| *name == key), installation)
+}
+
+/// What is wrong with the credentials in a Secret that has these values. An empty one counts as missing.
+pub fn stored_fault(value: impl Fn(&str) -> Option<String>) -> Option<String> {
+    github_fault(|key| value(key).is_some_and(|value| !value.is_empty()), value(INSTALLATION).as_deref())
 }
 
 pub fn github_secret_fault(id: &Id, found: &Objects) -> Option<String> {
     let Some(secret) = found.get(id) else { return Some(format!("{id} does not exist")) };
-    github_fault(|key| secret.secret(key).filter(|value| !value.is_empty()).map(Some)).map(|why| format!("{id} {why}"))
+    stored_fault(|key| secret.secret(key)).map(|why| format!("{id} {why}"))
 }
 
 fn existing_github_secret(spec: &Spec) -> Option<Id> {
@@ -112,7 +133,8 @@ fn existing_github_secret(spec: &Spec) -> Option<Id> {
 /// The other objects that the entry names, each with the keys that it must have.
 fn existing_others(spec: &Spec) -> Vec<(Id, Vec<&str>)> {
     // With a vault, the proxy's credentials are kept there too.
-    let sources = spec.proxy.iter().filter(|_| spec.key_vault.is_none()).flat_map(proxy_sources);
+    let proxy = if spec.key_vault.is_some() { None } else { spec.proxy.as_ref() };
+    let sources = proxy.into_iter().flat_map(proxy_sources);
     let secrets = sources.filter_map(|(_, source)| match source {
         SecretSource::Existing(name) => Some((SECRET.id(&spec.namespace, name), vec!["username", "password"])),
         SecretSource::Written(_) => None,

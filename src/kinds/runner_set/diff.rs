@@ -35,7 +35,8 @@ pub fn of_set(change: &FieldChange) -> Difference {
     Difference { routine: is_housekeeping(change, Some(objects::SET_COMPONENT)), ..saying_changed(difference) }
 }
 
-/// `None` for a label or annotation that changes on the set as well. The set is written last, so it shows throughout.
+/// `None` for a label or annotation that changes on the set as well, since the plan shows it once, for the set.
+/// The set is written after its parts, so that line stays in the plan until every part has the change too.
 pub fn of_part(change: &FieldChange, part: Part, id: &Id, of_set: &[FieldChange]) -> Option<Difference> {
     if of_set.iter().any(|other| other.path == change.path && other.after == change.after) {
         return None;

@@ -39,7 +39,10 @@ const BOOKKEEPING: [&str; 5] = [
 ];
 
 pub fn entry(item: &Draft<RunnerSets>, warnings: &mut Vec<Warning>) -> Option<Entry> {
-    let live = item.live.as_deref().filter(|_| item.in_scope)?;
+    if !item.in_scope {
+        return None;
+    }
+    let live = item.live.as_deref()?;
     let main = live.main();
     let site = item.details.as_ref().and_then(Details::current)?;
     let set = site.set().filter(|set| !set.is_terminating())?;
@@ -126,7 +129,7 @@ fn own_metadata(site: &Site, set: &Object) -> BTreeMap<&'static str, Value> {
     let used = parts::used_by(set);
     for part in [Part::ManagerRole, Part::ManagerBinding, Part::NoPermissionAccount] {
         let is_written = part != Part::NoPermissionAccount || used.contains(&site.id(part));
-        if let Some((key, object)) = part.metadata_key().zip(site.part(part)).filter(|_| is_written) {
+        if is_written && let Some((key, object)) = part.metadata_key().zip(site.part(part)) {
             by_object.insert(key, of(object, part.component()));
         }
     }

@@ -47,7 +47,7 @@ pub async fn all(kube: KubeClient<'_>, stack: &str) -> Result<BTreeMap<String, N
 }
 
 pub async fn named(kube: KubeClient<'_>, stack: &str, name: &str) -> Result<Option<Namesakes>> {
-    let anchor = Part::ManagerRole.id("", name).name;
+    let anchor = Part::ManagerRole.name(name);
     let (sets, roles) =
         tokio::try_join!(if_served(kube, kube.namesakes(RUNNER_SET, name)), kube.namesakes(ROLE, &anchor))?;
     Ok(by_name(stack, sets, &roles).remove(name))

@@ -129,8 +129,10 @@ impl Blueprint<'_> {
     /// How often a proxy Secret's values have changed, this change included. The controller copies them
     /// only for a new listener and new runners, so the count goes into the runners' pod as well.
     fn revision(&self, part: Part) -> u64 {
-        let found = self.secrets.get(&part).zip(self.live.get(&self.id(part)));
-        let Some((data, live)) = found.filter(|_| part != Part::GitHubSecret) else { return 0 };
+        if part == Part::GitHubSecret {
+            return 0;
+        }
+        let (Some(data), Some(live)) = (self.secrets.get(&part), self.live.get(&self.id(part))) else { return 0 };
         let has_changed = data.iter().any(|(key, value)| live.secret(key).as_ref() != Some(value));
         live.annotation(REVISION_ANNOTATION).and_then(|count| count.parse::<u32>().ok()).map_or(0, u64::from)
             + u64::from(has_changed)

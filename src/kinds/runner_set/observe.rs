@@ -65,7 +65,8 @@ impl Site {
     /// The Secret with which the controller registers and deregisters the live set.
     pub fn live_secret(&self) -> Option<Id> {
         let spec = &self.set()?["spec"];
-        Some(SECRET.id(&self.namespace, spec["githubConfigSecret"].as_str().filter(|_| spec["vaultConfig"].is_null())?))
+        let name = spec["githubConfigSecret"].as_str()?;
+        spec["vaultConfig"].is_null().then(|| SECRET.id(&self.namespace, name))
     }
 
     pub fn watching(&self) -> impl Iterator<Item = &Deployment> {
@@ -141,10 +142,13 @@ async fn read_site(
 }
 
 async fn read_listeners(kube: KubeClient<'_>, site: &Site) -> Result<Vec<Listener>> {
+    if site.set().is_none() {
+        return Ok(Vec::new());
+    }
     let Site { name, namespace, .. } = site;
     let selector = format!("{NAME_LABEL}={name},{NAMESPACE_LABEL}={namespace},{COMPONENT_LABEL}!=runner");
     let mut listeners = Vec::new();
-    for deployment in site.watching().filter(|_| site.set().is_some()) {
+    for deployment in site.watching() {
         for pod in kube.list(POD, &deployment.id.namespace, &selector).await? {
             listeners.push(Listener::read(&pod)?);
         }

@@ -45,6 +45,10 @@ impl Part {
         }
     }
 
+    pub fn name(self, set: &str) -> String {
+        format!("{set}{}", self.suffix())
+    }
+
     pub fn id(self, namespace: &str, set: &str) -> Id {
         let of = match self {
             Self::ManagerRole | Self::KubeModeRole => ROLE,
@@ -52,7 +56,7 @@ impl Part {
             Self::NoPermissionAccount | Self::KubeModeAccount => SERVICE_ACCOUNT,
             Self::GitHubSecret | Self::HttpProxySecret | Self::HttpsProxySecret => SECRET,
         };
-        of.id(namespace, &format!("{set}{}", self.suffix()))
+        of.id(namespace, &self.name(set))
     }
 
     /// Its key under `resourceMeta`, and the end of the set's annotation that names it. The chart has no proxy Secrets.

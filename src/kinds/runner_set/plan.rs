@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::coexist::{self, FIXED};
 use super::controller::{self, Controller};
 use super::objects::{Blueprint, RUNNER_SET};
 use super::observe::{Details, Site};
@@ -15,7 +14,7 @@ use super::registration::Registration;
 use super::spec::{Spec, Texts};
 use super::work::{Wanted, Work};
 use super::write::{Step, Write};
-use super::{RunnerSets, credentials, diff, health, losses, removal};
+use super::{RunnerSets, coexist, credentials, diff, health, losses, removal};
 use crate::api::kube::{Object, Objects};
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{self, FieldChange, Fields, compare, is_applied_by, manager};
@@ -98,15 +97,18 @@ impl<'a> Planner<'a> {
         let mut live: Objects = self.site.objects.clone();
         live.retain(|id, _| id.of != RUNNER_SET || staying.is_some());
         let owners = staying.map(|set| Fields::of(set, &manager(self.stack)).field("spec")).unwrap_or_default();
-        let inherited = staying
-            .filter(|_| self.marker.adopted)
-            .map(|set| Inherited::of(&set["spec"]["template"]["spec"], &owners.field("template").field("spec")));
+        let inherited = match staying {
+            Some(set) if self.marker.adopted => {
+                Inherited::of(&set["spec"]["template"]["spec"], &owners.field("template").field("spec"))
+            }
+            _ => Inherited::default(),
+        };
         let blueprint = Blueprint {
             stack: self.stack,
             spec: self.spec,
             controller: &self.controller,
             secrets: &self.secrets,
-            pod: pod::build(self.spec, &inherited.unwrap_or_default(), self.details.kubernetes_minor),
+            pod: pod::build(self.spec, &inherited, self.details.kubernetes_minor),
             live: &live,
             has_foreign_certificate: staying.is_some_and(|set| !set["spec"]["githubServerTLS"].is_null())
                 && !owners.field("githubServerTLS").is_ours(),
@@ -123,14 +125,18 @@ impl<'a> Planner<'a> {
         Wanted { set: self.with_cleanup_annotations(set, &parts), parts }
     }
 
-    /// A part that the entry now names as an existing one keeps its finalizer, and so its annotation.
+    /// When the set goes, the controller lifts its finalizer only from the parts that the set's annotations name.
+    /// So they name each part that is written now. They also name a part that the stack wrote earlier and that
+    /// the entry now refers to as an existing object, since that part still has the finalizer.
     fn with_cleanup_annotations(&self, mut set: Object, written: &[(Part, Object)]) -> Object {
         let used = parts::used_by(&set);
         for part in Part::ALL {
             let is_written = written.iter().any(|(own, _)| *own == part);
             let is_kept = (self.site.part(part))
                 .is_some_and(|object| used.contains(&object.id) && is_applied_by(self.stack, object));
-            if let Some(key) = part.cleanup_annotation().filter(|_| is_written || is_kept) {
+            if (is_written || is_kept)
+                && let Some(key) = part.cleanup_annotation()
+            {
                 set = set.with_annotation(&key, &self.site.id(part).name);
             }
         }
@@ -140,8 +146,7 @@ impl<'a> Planner<'a> {
     fn update(&self, live: &Object) -> Result<Outcome<Write>> {
         let wanted = self.wanted(Some(live));
         let changes = compare(&wanted.set, live, &manager(self.stack)).changes;
-        let is_fixed = |change: &&FieldChange| change.path[0] == "spec" && FIXED.contains(&change.path[1].as_str());
-        let fixed: Vec<_> = changes.iter().filter(is_fixed).map(diff::of_set).collect();
+        let fixed: Vec<_> = changes.iter().filter(|change| coexist::alters_fixed(change)).map(diff::of_set).collect();
         if !fixed.is_empty() {
             self.tenure.check_replacement(&fixed, "the set")?;
             return self.make_way(live);
@@ -162,7 +167,7 @@ impl<'a> Planner<'a> {
             return Ok(Outcome::settled(health::waiting(self.site, live)));
         }
         let mut notes = Vec::from_iter(self.tenure.adoption_note());
-        if changes.iter().any(|change| change.path[0] == "spec") {
+        if changes.iter().any(|change| change.path.first().is_some_and(|section| section == "spec")) {
             notes.push("restarts the listener; running jobs go on".to_owned());
             work.steps.extend(self.site.listeners.iter().cloned().map(Box::new).map(Step::AwaitRestart));
         }
@@ -216,7 +221,9 @@ impl<'a> Planner<'a> {
     }
 
     fn move_from(&self, former: &Site) -> Result<Outcome<Write>> {
-        if let Some(set) = self.site.set().filter(|_| self.marked.is_none()) {
+        if self.marked.is_none()
+            && let Some(set) = self.site.set()
+        {
             bail!(
                 "it cannot move from namespace {}, since {} exists and is not this stack's; remove one of the two",
                 former.namespace,

@@ -118,9 +118,9 @@ pub fn build(spec: &Spec, inherited: &Inherited, kubernetes_minor: Option<u32>) 
     if pod["restartPolicy"].is_null() && !inherited.has_restart_policy {
         pod["restartPolicy"] = json!("Never");
     }
-    let account = account(spec, inherited).filter(|_| text(&pod["serviceAccountName"]).is_empty());
+    let account = if text(&pod["serviceAccountName"]).is_empty() { account(spec, inherited) } else { None };
     if let Some(part) = account {
-        pod["serviceAccountName"] = json!(part.id(&spec.namespace, &spec.name).name);
+        pod["serviceAccountName"] = json!(part.name(&spec.name));
     }
     Pod { template, account }
 }
@@ -130,7 +130,7 @@ fn account(spec: &Spec, inherited: &Inherited) -> Option<Part> {
         Some(Mode::Kubernetes | Mode::KubernetesNovolume) => Part::KubeModeAccount,
         Some(Mode::Dind) | None => Part::NoPermissionAccount,
     };
-    let is = |part: Part| inherited.account.is_none_or(|name| name == part.id(&spec.namespace, &spec.name).name);
+    let is = |part: Part| inherited.account.is_none_or(|name| name == part.name(&spec.name));
     let follows_mode = spec.mode().is_some() && (is(Part::KubeModeAccount) || is(Part::NoPermissionAccount));
     (is(wanted) || follows_mode).then_some(wanted)
 }

@@ -29,7 +29,7 @@ struct Verdict {
 }
 
 fn action(item: &Item) -> Option<Action> {
-    item.action().filter(|_| item.in_scope)
+    if item.in_scope { item.action() } else { None }
 }
 
 fn holders(item: &Item) -> impl Iterator<Item = Holder<'_>> {
@@ -147,7 +147,8 @@ fn take_turns(item: &Item, all: &ByRegistration, unseen: &Unseen) -> Result<Verd
 /// The parts that the item's change deletes for good.
 fn dropped_parts(item: &Item) -> Vec<Id> {
     let (Some(action), Some(details)) = (action(item), &item.details) else { return Vec::new() };
-    if let Some(leaving) = details.former.as_ref().or(details.site.as_ref().filter(|_| action == Action::Delete)) {
+    let leaving = if action == Action::Delete { details.current() } else { details.former.as_ref() };
+    if let Some(leaving) = leaving {
         return removal::own_parts(leaving, &item.subject.stack).map(|part| part.id.clone()).collect();
     }
     let proposal = item.outcome.as_ref().ok().and_then(|outcome| outcome.proposal());

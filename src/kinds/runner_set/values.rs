@@ -74,7 +74,7 @@ fn tidied(field: &Field) -> Option<Field> {
     if EMPTY_MAPS.contains(&key) && matches!(&value.data, Data::Map(fields) if fields.is_empty()) {
         return None;
     }
-    Some(field.with(with_numbers(&value, key)))
+    Some(field.with(with_numbers(&value, Some(key))))
 }
 
 /// Gives a field another key, in place of any that has it.
@@ -101,10 +101,11 @@ fn without_blank_keys(node: &Node) -> Node {
 
 /// Only a `""` that was typed: one that a variable left must not pass for "not set".
 fn without_empty_texts(map: &Node) -> Node {
-    let is_empty = |field: &Field| matches!(&field.value.data, Data::Scalar(text, Style::Text) if text.is_empty());
-    map.with_fields(
-        map.fields().iter().filter(|field| !(EMPTY_TEXTS.contains(&&*field.key) && is_empty(field))).cloned(),
-    )
+    let is_unset = |field: &Field| {
+        let key: &str = &field.key;
+        EMPTY_TEXTS.contains(&key) && matches!(&field.value.data, Data::Scalar(text, Style::Text) if text.is_empty())
+    };
+    map.with_fields(map.fields().iter().filter(|field| !is_unset(field)).cloned())
 }
 
 /// Charts before 0.11 took the annotations of the runners' account under `containerMode`.
@@ -124,18 +125,18 @@ fn with_account_metadata_moved(entry: Node) -> Node {
 }
 
 /// The CRD takes a quantity as a whole number or as text, so `cpu: 0.5` must go as text.
-/// And to Helm, a file mode of `0755` is octal.
-fn with_numbers(node: &Node, key: &str) -> Node {
-    let are_amounts = key == "requests" || key == "limits";
+/// And to Helm, a file mode of `0755` is octal. `key` is the node's own, which a list's item lacks.
+fn with_numbers(node: &Node, key: Option<&str>) -> Node {
+    let are_amounts = matches!(key, Some("requests" | "limits"));
     match &node.data {
-        Data::List(items) => node.with(Data::List(items.iter().map(|item| with_numbers(item, "")).collect())),
+        Data::List(items) => node.with(Data::List(items.iter().map(|item| with_numbers(item, None)).collect())),
         Data::Map(fields) => node.with_fields(fields.iter().map(|field| match &field.value.data {
             Data::Scalar(text, Style::Plain) if are_amounts && infer(text).is_f64() => {
                 field.with(field.value.with(Data::Scalar(text.clone(), Style::Text)))
             }
-            _ => field.with(with_numbers(&field.value, &field.key)),
+            _ => field.with(with_numbers(&field.value, Some(&field.key))),
         })),
-        Data::Scalar(text, Style::Plain) if key == "mode" || key == "defaultMode" => {
+        Data::Scalar(text, Style::Plain) if matches!(key, Some("mode" | "defaultMode")) => {
             let digits = text.strip_prefix("0o").or(text.strip_prefix('0'));
             let mode = digits.and_then(|digits| u32::from_str_radix(digits, 8).ok());
             mode.map_or_else(|| node.clone(), |mode| node.with(Data::Scalar(mode.to_string().into(), Style::Plain)))

@@ -101,7 +101,7 @@ pub fn was_made_for(site: &Site, stack: &str, part: &Object) -> bool {
 }
 
 fn touches_what_is_immutable(live: &Object, changes: &[FieldChange]) -> Result<bool> {
-    let touches = |field: &str| changes.iter().any(|change| change.path[0] == field);
+    let touches = |field: &str| changes.iter().any(|change| change.path.first().is_some_and(|first| first == field));
     if live.id.of == SECRET && touches("data") {
         return Ok(live.typed::<Secret>()?.immutable == Some(true));
     }
