@@ -143,7 +143,11 @@ impl Reply {
     }
 
     pub fn json(status: u16, body: Value) -> Self {
-        Self { body: body.to_string(), ..Self::empty(status) }.header("content-type", "application/json")
+        Self::json_text(status, body.to_string())
+    }
+
+    pub(super) fn json_text(status: u16, body: String) -> Self {
+        Self { body, ..Self::empty(status) }.header("content-type", "application/json")
     }
 
     /// An error in the shape that `service` gives its own.

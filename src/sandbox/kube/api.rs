@@ -41,11 +41,12 @@ impl KubeCluster {
             _ => return Err(no_such_path()),
         };
         let kinds = self.kinds(&api_version);
-        let (namespace, plural, rest) = match path {
-            [] if kinds.is_empty() => return Err(no_such_path()),
-            [] => return Ok(discovery(&api_version, &kinds)),
-            ["namespaces", namespace, plural, rest @ ..] => (*namespace, plural, rest),
-            [plural, rest @ ..] => ("", plural, rest),
+        let (namespace, path) = match path {
+            ["namespaces", namespace, within @ ..] if !within.is_empty() => (*namespace, within),
+            _ => ("", path),
+        };
+        let [plural, rest @ ..] = path else {
+            return if kinds.is_empty() { Err(no_such_path()) } else { Ok(discovery(&api_version, &kinds)) };
         };
         let kind = kinds.iter().find(|kind| kind.plural == *plural).ok_or_else(no_such_path)?;
         let method = request.method.as_str();
@@ -58,7 +59,7 @@ impl KubeCluster {
             ("GET", []) => Ok(self.list(request, kind, namespace)),
             ("GET", [name] | [name, "status"]) => {
                 let object = self.get(plural, namespace, name).ok_or_else(|| not_found(plural, name))?;
-                Ok(Reply::json(200, object.clone()))
+                Ok(Reply::json_text(200, object.to_string()))
             }
             ("POST", []) => self.create(&target(super::name_of(&request.json()))),
             ("PATCH" | "PUT", [name]) => self.change(&target(name)),
@@ -85,18 +86,22 @@ impl KubeCluster {
         if matching.next().is_some() {
             metadata["continue"] = json!(keys.last());
         }
-        let mut list = json!({
-            "apiVersion": kind.api_version, "kind": format!("{}List", kind.kind),
-            "metadata": metadata, "items": items,
-        });
-        // The items of a built-in list do not repeat their type.
-        if !self.all("customresourcedefinitions").any(|crd| crd["spec"]["names"]["kind"] == kind.kind) {
-            for item in list["items"].as_array_mut().into_iter().flatten() {
-                super::merge_patch(item, &json!({"apiVersion": null, "kind": null}));
-            }
-        }
-        Reply::json(200, list)
+        let is_custom = self.all("customresourcedefinitions").any(|crd| crd["spec"]["names"]["kind"] == kind.kind);
+        // Lists are most of what the actors read, so each item is written from the store, without a copy.
+        let items: Vec<_> = items.into_iter().map(if is_custom { Value::to_string } else { without_type }).collect();
+        let items = items.join(",");
+        let Kind { api_version, kind, .. } = kind;
+        let list =
+            format!(r#"{{"apiVersion":"{api_version}","items":[{items}],"kind":"{kind}List","metadata":{metadata}}}"#);
+        Reply::json_text(200, list)
     }
+}
+
+/// An object's JSON as an item of a built-in list, which does not repeat its type.
+fn without_type(object: &Value) -> String {
+    let fields = object.as_object().into_iter().flatten().filter(|(name, _)| *name != "apiVersion" && *name != "kind");
+    let fields: Vec<_> = fields.map(|(name, value)| format!("{}:{value}", json!(name))).collect();
+    format!("{{{}}}", fields.join(","))
 }
 
 fn version() -> Reply {

@@ -131,7 +131,9 @@ fn remove(field: &str, value: &mut Value, path: &[String]) {
 }
 
 fn merge(field: &str, live: &mut Value, applied: &Value) {
-    if let Some(fields) = applied.as_object().filter(|_| !ATOMIC_MAPS.contains(&field)) {
+    if !ATOMIC_MAPS.contains(&field)
+        && let Some(fields) = applied.as_object()
+    {
         if !live.is_object() {
             *live = Map::new().into();
         }

@@ -30,9 +30,9 @@ pub const APPLY_PATCH: &str = "application/apply-patch+yaml";
 #[serde(default)]
 pub struct KubeCluster {
     /// By plural, such as `secrets`, then by `NAMESPACE/NAME` (`/NAME` when there is no namespace).
-    pub objects: BTreeMap<String, BTreeMap<String, Value>>,
+    pub(crate) objects: BTreeMap<String, BTreeMap<String, Value>>,
     /// The last `resourceVersion` given out.
-    pub revision: u64,
+    pub(crate) revision: u64,
     pub actors: Actors,
 }
 
@@ -41,7 +41,7 @@ impl KubeCluster {
         self.objects.get(plural)?.get(&format!("{namespace}/{name}"))
     }
 
-    pub fn all(&self, plural: &str) -> impl Iterator<Item = &Value> {
+    pub(crate) fn all(&self, plural: &str) -> impl Iterator<Item = &Value> {
         self.objects.get(plural).into_iter().flat_map(BTreeMap::values)
     }
 

@@ -61,8 +61,8 @@ impl Target<'_> {
 }
 
 impl KubeCluster {
-    fn live(&self, target: &Target) -> Option<Value> {
-        self.get(&target.kind.plural, target.namespace, target.name).cloned()
+    fn live(&self, target: &Target) -> Option<&Value> {
+        self.get(&target.kind.plural, target.namespace, target.name)
     }
 
     pub(super) fn create(&mut self, target: &Target) -> Answer {
@@ -72,14 +72,14 @@ impl KubeCluster {
         }
         let mut object = target.body()?;
         fields::record_update(&json!({}), &mut object, &target.manager());
-        self.store(target, None, object)
+        self.store(target, object)
     }
 
     pub(super) fn change(&mut self, target: &Target) -> Answer {
         let request = target.request;
         let live = self.live(target);
         let body = target.body()?;
-        target.check_preconditions(live.as_ref(), &body["metadata"])?;
+        target.check_preconditions(live, &body["metadata"])?;
         let content_type = request.header("content-type").unwrap_or_default();
         let object = if content_type == APPLY_PATCH && !target.is_status {
             let manager = request.param("fieldManager");
@@ -88,36 +88,37 @@ impl KubeCluster {
                 return Err(error(400, "BadRequest", "the body's apiVersion and kind are not the path's"));
             }
             let force = request.param("force").as_deref() == Some("true");
-            fields::apply(live.clone().unwrap_or(json!({})), &body, &manager, force)?
+            fields::apply(live.cloned().unwrap_or(json!({})), &body, &manager, force)?
         } else {
-            let live = live.as_ref().ok_or_else(|| not_found(&target.kind.plural, target.name))?;
+            let live = live.ok_or_else(|| not_found(&target.kind.plural, target.name))?;
             let mut object = if request.method == "PUT" { json!({}) } else { live.clone() };
             merge_patch(&mut object, &body);
             fields::record_update(live, &mut object, &target.manager());
             object
         };
-        self.store(target, live, object)
+        self.store(target, object)
     }
 
     pub(super) fn delete(&mut self, target: &Target) -> Answer {
         let live = self.live(target).ok_or_else(|| not_found(&target.kind.plural, target.name))?;
-        target.check_preconditions(Some(&live), &target.request.json()["preconditions"])?;
+        target.check_preconditions(Some(live), &target.request.json()["preconditions"])?;
         let mut object = live.clone();
-        if !is_terminating(&live) {
+        if !is_terminating(live) {
             object["metadata"]["deletionTimestamp"] = rfc3339(now()).into();
         }
-        Ok(Reply::json(200, self.commit(target, Some(&live), object)))
+        Ok(Reply::json(200, self.commit(target, object)))
     }
 
     /// Checks `object`, fills in what the server owns, and keeps it.
-    fn store(&mut self, target: &Target, live: Option<Value>, mut object: Value) -> Answer {
+    fn store(&mut self, target: &Target, mut object: Value) -> Answer {
+        let live = self.live(target);
         if target.is_status
-            && let Some(live) = &live
+            && let Some(live) = live
         {
             let status = object["status"].take();
             object = live.clone();
             object["status"] = status;
-            return Ok(Reply::json(200, self.commit(target, Some(live), object)));
+            return Ok(Reply::json(200, self.commit(target, object)));
         }
         if target.name.is_empty() || name_of(&object) != target.name {
             return Err(target.invalid("metadata.name is missing or is not the path's"));
@@ -128,7 +129,7 @@ impl KubeCluster {
         self.add_defaults(&target.kind.kind, &mut object);
 
         let fresh = json!({"metadata": {"uid": guid(), "creationTimestamp": rfc3339(now()), "generation": 0}});
-        let old = live.as_ref().unwrap_or(&fresh);
+        let old = live.unwrap_or(&fresh);
         let changes = |pointer: &str| old.pointer(pointer).is_some_and(|was| Some(was) != object.pointer(pointer));
         let frozen = IMMUTABLE.iter().filter(|row| row.0 == target.kind.kind).map(|row| row.1);
         if let Some(field) = frozen.chain((old["immutable"] == true).then_some("/data")).find(|field| changes(field)) {
@@ -151,7 +152,7 @@ impl KubeCluster {
             object["status"] = status.clone();
         }
         let code = if live.is_some() { 200 } else { 201 };
-        Ok(Reply::json(code, self.commit(target, live.as_ref(), object)))
+        Ok(Reply::json(code, self.commit(target, object)))
     }
 
     fn add_defaults(&self, kind: &str, object: &mut Value) {
@@ -173,8 +174,8 @@ impl KubeCluster {
         }
     }
 
-    fn commit(&mut self, target: &Target, live: Option<&Value>, mut object: Value) -> Value {
-        if live == Some(&object) || target.request.param("dryRun").is_some() {
+    fn commit(&mut self, target: &Target, mut object: Value) -> Value {
+        if self.live(target) == Some(&object) || target.request.param("dryRun").is_some() {
             return object;
         }
         self.revision += 1;
