@@ -19,18 +19,18 @@ pub struct Endpoints {
     pub entra: String,
     pub arm: String,
     pub tailscale: String,
-    pub kube: String,
+    pub(crate) kube: String,
     /// The authority behind every HTTPS origin, in PEM.
     pub ca: String,
 }
 
 impl Endpoints {
     /// The API server address of a key in [`State::kube`].
-    pub fn kube_server(&self, cluster: &str) -> String {
+    pub(crate) fn kube_server(&self, cluster: &str) -> String {
         format!("{}/{}", self.kube, utf8_percent_encode(cluster, NON_ALPHANUMERIC))
     }
 
-    pub fn ca_base64(&self) -> String {
+    pub(crate) fn ca_base64(&self) -> String {
         BASE64_STANDARD.encode(&self.ca)
     }
 }

@@ -16,7 +16,6 @@ pub mod tailscale;
 mod tls;
 mod wire;
 
-use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::{Arc, MutexGuard};
@@ -25,18 +24,18 @@ use std::thread::JoinHandle;
 use anyhow::{Context, Result};
 use tokio::sync::{mpsc, oneshot};
 
-pub use environment::Endpoints;
 pub use seed::{Seed, SeedCloud, SeedCluster};
-pub use state::{Settings, State, Tags, now};
+pub use state::{Settings, State, Tags};
 pub use tls::Certificates;
 pub use wire::{Reply, Request, Service, Verdict};
 
+use environment::Endpoints;
 use server::{Port, Shared};
 use state::lock;
 use storage::Storage;
 
 /// Changes the state in `dir`, with what it lacks of `seed` added first. A change that fails is not kept.
-pub fn edit<T>(dir: &Path, seed: &Seed, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+pub(crate) fn edit<T>(dir: &Path, seed: &Seed, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
     let storage = Storage::open(Some(dir))?;
     let mut state = storage.load()?;
     seed.add_to(&mut state);
@@ -153,10 +152,6 @@ impl Running {
     pub fn clear_log(&self) {
         lock(&self.shared.log).clear();
         lock(&self.shared.counts).clear();
-    }
-
-    pub fn counts(&self) -> BTreeMap<Service, u64> {
-        lock(&self.shared.counts).clone()
     }
 
     /// Runs `hook` before each request is handled, and again after, when it has a `status`.

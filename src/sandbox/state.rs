@@ -56,7 +56,7 @@ impl State {
 }
 
 /// Milliseconds since the epoch: the unit of every moment in the state.
-pub fn now() -> u64 {
+pub(super) fn now() -> u64 {
     let elapsed = SystemTime::now().duration_since(UNIX_EPOCH);
     elapsed.unwrap_or_default().as_millis() as u64
 }

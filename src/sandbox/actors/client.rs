@@ -4,10 +4,11 @@ use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Actors, CONTROLLER_NAMESPACE};
-use crate::sandbox::kube::{self, MERGE_PATCH, collection_path, merge_patch, object_path};
+use crate::sandbox::kube::{self, MERGE_PATCH, collection_path, object_path};
 use crate::sandbox::server::Shared;
 use crate::sandbox::state::lock;
 use crate::sandbox::wire::{items, text};
@@ -79,6 +80,19 @@ impl Remote {
 /// The end of an actor's step. The error is the server's refusal.
 pub(super) type Step<T = ()> = Result<T, Reply>;
 
+/// The `status` of a condition.
+#[derive(Clone, Copy, Serialize)]
+pub(super) enum Truth {
+    True,
+    False,
+}
+
+impl From<bool> for Truth {
+    fn from(holds: bool) -> Self {
+        if holds { Self::True } else { Self::False }
+    }
+}
+
 pub(super) struct Client<'a> {
     shared: &'a Shared,
     remote: Option<Remote>,
@@ -134,9 +148,11 @@ impl<'a> Client<'a> {
     /// An empty `namespace` means the whole cluster.
     pub async fn list_in(&self, api_version: &str, kind: &str, namespace: &str) -> Step<Vec<Value>> {
         let path = collection_path(&stub(api_version, kind, namespace, ""));
-        let mut objects = items(&self.send("GET", &path, &Value::Null).await?["items"]).to_vec();
+        let mut list = self.send("GET", &path, &Value::Null).await?;
+        let Some(Value::Array(mut objects)) = list.get_mut("items").map(Value::take) else { return Ok(Vec::new()) };
         for object in &mut objects {
-            merge_patch(object, &json!({"apiVersion": api_version, "kind": kind}));
+            object["apiVersion"] = api_version.into();
+            object["kind"] = kind.into();
         }
         Ok(objects)
     }
@@ -184,9 +200,7 @@ impl<'a> Client<'a> {
     }
 
     async fn patch_at(&self, object: &mut Value, subresource: &str, patch: Value) -> Step {
-        let mut patched = object.clone();
-        merge_patch(&mut patched, &patch);
-        if patched != *object {
+        if would_change(object, &patch) {
             let target = format!("{}{subresource}?fieldManager=controller", object_path(object));
             let updated = self.send("PATCH", &target, &patch).await?;
             let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
@@ -197,17 +211,42 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    pub async fn set_finalizer(&self, object: &mut Value, finalizer: &str, wanted: bool) -> Step {
-        let mut finalizers = items(&object["metadata"]["finalizers"]).to_vec();
-        if finalizers.iter().any(|found| found == finalizer) == wanted {
+    pub async fn add_finalizer(&self, object: &mut Value, finalizer: &str) -> Step {
+        if has_finalizer(object, finalizer) {
             return Ok(());
         }
+        let mut finalizers = items(&object["metadata"]["finalizers"]).to_vec();
+        finalizers.push(finalizer.into());
+        self.write_finalizers(object, finalizers).await
+    }
+
+    pub async fn lift_finalizer(&self, object: &mut Value, finalizer: &str) -> Step {
+        if !has_finalizer(object, finalizer) {
+            return Ok(());
+        }
+        let mut finalizers = items(&object["metadata"]["finalizers"]).to_vec();
         finalizers.retain(|found| found != finalizer);
-        finalizers.extend(wanted.then(|| json!(finalizer)));
+        self.write_finalizers(object, finalizers).await
+    }
+
+    async fn write_finalizers(&self, object: &mut Value, finalizers: Vec<Value>) -> Step {
         let version = text(&object["metadata"]["resourceVersion"]);
         let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": version}});
         self.patch(object, patch).await
     }
+}
+
+fn has_finalizer(object: &Value, finalizer: &str) -> bool {
+    items(&object["metadata"]["finalizers"]).iter().any(|found| found == finalizer)
+}
+
+/// Whether a merge patch would change `target`. Actors ask this on every turn, so it copies nothing.
+fn would_change(target: &Value, patch: &Value) -> bool {
+    let (Some(fields), Some(changes)) = (target.as_object(), patch.as_object()) else { return target != patch };
+    changes.iter().any(|(name, change)| match fields.get(name) {
+        Some(field) => change.is_null() || would_change(field, change),
+        None => !change.is_null(),
+    })
 }
 
 /// An object with nothing but its type and name.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Client, Step, digest};
+use super::client::{Client, Step, Truth, digest};
 use super::{Actors, PodFailure};
 use crate::sandbox::wire::{items, text};
 
@@ -31,7 +31,8 @@ impl From<PodFailure> for PodState {
 
 pub(super) fn failure(actors: &Actors, pod: &Value) -> Option<PodFailure> {
     let image = text(&pod["spec"]["containers"][0]["image"]);
-    actors.pod_failure.filter(|_| actors.failing_image.as_ref().is_none_or(|part| image.contains(part)))
+    let is_affected = actors.failing_image.as_ref().is_none_or(|part| image.contains(part));
+    if is_affected { actors.pod_failure } else { None }
 }
 
 pub(super) fn is_ready(pod: &Value) -> bool {
@@ -46,9 +47,9 @@ pub(super) fn pod_ip(pod: &Value) -> String {
 
 pub(super) async fn report(client: &Client<'_>, pod: &mut Value, state: PodState) -> Step {
     let since = &pod["metadata"]["creationTimestamp"];
-    let condition = |name: &str, holds: bool| json!({"type": name, "status": if holds { "True" } else { "False" }, "lastTransitionTime": since});
+    let condition = |name: &str, status: Truth| json!({"type": name, "status": status, "lastTransitionTime": since});
     if state == PodState::Unschedulable {
-        let mut scheduled = condition("PodScheduled", false);
+        let mut scheduled = condition("PodScheduled", Truth::False);
         scheduled["reason"] = "Unschedulable".into();
         scheduled["message"] = "0/3 nodes are available: 3 Insufficient cpu.".into();
         return client.patch_status(pod, json!({"phase": "Pending", "conditions": [scheduled]})).await;
@@ -56,6 +57,7 @@ pub(super) async fn report(client: &Client<'_>, pod: &mut Value, state: PodState
 
     let ready = state == PodState::Ready;
     let has_started = !matches!(state, PodState::ImagePull | PodState::Creating);
+    let has_gates = !items(&pod["spec"]["readinessGates"]).is_empty();
     let container_status = |container: &Value| {
         let waiting = |reason: &str, message: String| json!({"waiting": {"reason": reason, "message": message}});
         let mut status = json!({
@@ -81,8 +83,8 @@ pub(super) async fn report(client: &Client<'_>, pod: &mut Value, state: PodState
         "phase": if has_started { "Running" } else { "Pending" },
         "podIP": pod_ip(pod), "podIPs": [{"ip": pod_ip(pod)}], "startTime": since,
         "conditions": [
-            condition("PodScheduled", true), condition("Initialized", has_started), condition("ContainersReady", ready),
-            condition("Ready", ready && items(&pod["spec"]["readinessGates"]).is_empty()),
+            condition("PodScheduled", Truth::True), condition("Initialized", has_started.into()),
+            condition("ContainersReady", ready.into()), condition("Ready", (ready && !has_gates).into()),
         ],
         "containerStatuses": items(&pod["spec"]["containers"]).iter().map(container_status).collect::<Value>(),
     });

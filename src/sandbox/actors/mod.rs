@@ -22,7 +22,8 @@ use client::Client;
 pub use client::Remote;
 pub use containerboot::PRIVATE_KEY;
 pub use operator::operator_objects;
-pub use runners::{CONTROLLER_NAMESPACE, CONTROLLER_VERSION, Registration, runner_controller, runner_crds};
+pub(super) use runners::Registration;
+pub use runners::{CONTROLLER_NAMESPACE, CONTROLLER_VERSION, runner_controller, runner_crds};
 
 use super::server::Shared;
 use super::state::lock;
@@ -56,7 +57,7 @@ pub struct Actors {
     /// Tailscale's operator, where it is installed.
     pub operator: Option<Operator>,
     /// Digests of the objects, as they were then, whose Tailscale Service the operator found taken.
-    pub refused_by_operator: BTreeSet<String>,
+    pub(crate) refused_by_operator: BTreeSet<String>,
     pub runner_controller: bool,
     /// Runner sets, by name, with a running job that delays their deletion.
     pub busy_runner_sets: BTreeSet<String>,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Client, Step, digest};
+use super::client::{Client, Step, Truth, digest};
 use super::{Operator, operator_ingress};
 use crate::sandbox::kube::{crd, is_terminating, name_of};
 use crate::sandbox::wire::{items, text, without_nulls};
@@ -10,6 +10,7 @@ use crate::sandbox::wire::{items, text, without_nulls};
 const API: &str = "tailscale.com/v1alpha1";
 const FINALIZER: &str = "tailscale.com/finalizer";
 const API_SERVER_FINALIZER: &str = "tailscale.com/kube-apiserver-finalizer";
+const PROXY_VALID: &str = "KubeAPIServerProxyValid";
 
 /// What installing the operator adds to a cluster.
 pub fn operator_objects() -> Vec<Value> {
@@ -21,9 +22,9 @@ pub fn operator_objects() -> Vec<Value> {
     objects
 }
 
-pub(super) fn condition(object: &Value, name: &str, holds: bool, reason: &str, message: &str) -> Value {
+pub(super) fn condition(object: &Value, name: &str, status: Truth, reason: &str, message: &str) -> Value {
     without_nulls(json!({
-        "type": name, "status": if holds { "True" } else { "False" }, "reason": reason, "message": message,
+        "type": name, "status": status, "reason": reason, "message": message,
         "observedGeneration": object["metadata"]["generation"],
         "lastTransitionTime": object["metadata"]["creationTimestamp"],
     }))
@@ -65,16 +66,7 @@ pub(super) async fn reconcile(client: &Client<'_>) -> Step {
     };
     let mut classes = client.list_in(API, "ProxyClass", "").await?;
     for class in &mut classes {
-        client.set_finalizer(class, FINALIZER, !is_terminating(class)).await?;
-        if !is_terminating(class) {
-            let ready = match mood {
-                Operator::RefusesClasses(message) => {
-                    condition(class, "ProxyClassReady", false, "ProxyClassInvalid", message)
-                }
-                _ => condition(class, "ProxyClassReady", true, "ProxyClassValid", "ProxyClassValid"),
-            };
-            client.patch_status(class, json!({"conditions": [ready]})).await?;
-        }
+        reconcile_class(client, class, mood).await?;
     }
     let mut groups = client.list_in(API, "ProxyGroup", "").await?;
     for group in &mut groups {
@@ -89,18 +81,35 @@ pub(super) async fn reconcile(client: &Client<'_>) -> Step {
     operator_ingress::reconcile(client, &groups, &services).await
 }
 
+async fn reconcile_class(client: &Client<'_>, class: &mut Value, mood: &Operator) -> Step {
+    if is_terminating(class) {
+        return client.lift_finalizer(class, FINALIZER).await;
+    }
+    client.add_finalizer(class, FINALIZER).await?;
+    let ready = match mood {
+        Operator::RefusesClasses(message) => {
+            condition(class, "ProxyClassReady", Truth::False, "ProxyClassInvalid", message)
+        }
+        _ => condition(class, "ProxyClassReady", Truth::True, "ProxyClassValid", "ProxyClassValid"),
+    };
+    client.patch_status(class, json!({"conditions": [ready]})).await
+}
+
 async fn reconcile_group(client: &Client<'_>, group: &mut Value, classes: &[Value], mood: &Operator) -> Step {
-    let stays = !is_terminating(group);
     // It takes a replica's name to find the certificate, which goes with the Tailscale Service.
-    if is_api_server(group) && has_pods(group) {
-        client.set_finalizer(group, API_SERVER_FINALIZER, stays).await?;
+    let finds_certificate = is_api_server(group) && has_pods(group);
+    if is_terminating(group) {
+        if finds_certificate {
+            client.lift_finalizer(group, API_SERVER_FINALIZER).await?;
+        }
+        return client.lift_finalizer(group, FINALIZER).await;
     }
-    client.set_finalizer(group, FINALIZER, stays).await?;
-    if stays {
-        let status = group_status(client, group, classes, mood);
-        client.patch_status(group, status).await?;
+    if finds_certificate {
+        client.add_finalizer(group, API_SERVER_FINALIZER).await?;
     }
-    Ok(())
+    client.add_finalizer(group, FINALIZER).await?;
+    let status = group_status(client, group, classes, mood);
+    client.patch_status(group, status).await
 }
 
 fn is_api_server(group: &Value) -> bool {
@@ -145,16 +154,14 @@ fn group_status(client: &Client<'_>, group: &Value, classes: &[Value], mood: &Op
         let name = group["spec"]["kubeAPIServer"]["hostname"].as_str().unwrap_or(name_of(group));
         let is_free = !finds_taken(client, group, name);
         let tailnet = &client.state().tailnet;
-        let (reason, message) = match is_free {
-            true => ("KubeAPIServerProxyValid", "KubeAPIServerProxyValid".to_owned()),
-            false => (
-                "KubeAPIServerProxyInvalid",
-                format!("error ensuring exclusive ownership of Tailscale Service svc:{name}"),
-            ),
-        };
-        conditions.push(condition(group, "KubeAPIServerProxyValid", is_free, reason, &message));
+        conditions.push(if is_free {
+            condition(group, PROXY_VALID, Truth::True, PROXY_VALID, PROXY_VALID)
+        } else {
+            let message = format!("error ensuring exclusive ownership of Tailscale Service svc:{name}");
+            condition(group, PROXY_VALID, Truth::False, "KubeAPIServerProxyInvalid", &message)
+        });
         // The group's own condition lags a turn behind that verdict.
-        if !is_free || current(group, "KubeAPIServerProxyValid").is_none() {
+        if !is_free || current(group, PROXY_VALID).is_none() {
             hindrance =
                 Some(("ProxyGroupInvalid", "waiting for config in spec.kubeAPIServer to be marked valid".to_owned()));
         } else if !tailnet.has_https || !has_pods {
@@ -165,22 +172,21 @@ fn group_status(client: &Client<'_>, group: &Value, classes: &[Value], mood: &Op
     }
     let is_ready = hindrance.is_none();
     let (reason, message) = hindrance.unwrap_or(("ProxyGroupReady", "ProxyGroupReady".to_owned()));
-    let mut available = condition(group, "ProxyGroupAvailable", has_pods, reason, &message);
+    let mut available = condition(group, "ProxyGroupAvailable", has_pods.into(), reason, &message);
     available["observedGeneration"] = 0.into();
-    conditions.extend([available, condition(group, "ProxyGroupReady", is_ready, reason, &message)]);
+    conditions.extend([available, condition(group, "ProxyGroupReady", is_ready.into(), reason, &message)]);
     status["conditions"] = conditions.into();
     status
 }
 
 async fn reconcile_egress(client: &Client<'_>, mut service: Value, is_ready: bool) -> Step {
-    let stays = !is_terminating(&service);
-    client.set_finalizer(&mut service, FINALIZER, stays).await?;
-    if !stays {
-        return Ok(());
+    if is_terminating(&service) {
+        return client.lift_finalizer(&mut service, FINALIZER).await;
     }
+    client.add_finalizer(&mut service, FINALIZER).await?;
     let target = format!("ts-{}-x7k2p.tailscale.svc.cluster.local", name_of(&service));
     client.patch(&mut service, json!({"spec": {"externalName": target}})).await?;
     let reason = if is_ready { "Ready" } else { "ProxyGroupNotReady" };
-    let ready = condition(&service, "TailscaleEgressSvcReady", is_ready, reason, reason);
+    let ready = condition(&service, "TailscaleEgressSvcReady", is_ready.into(), reason, reason);
     client.patch_status(&mut service, json!({"conditions": [ready]})).await
 }

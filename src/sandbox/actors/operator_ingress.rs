@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Client, Step};
+use super::client::{Client, Step, Truth};
 use super::operator::{condition, finds_taken, has_pods};
 use crate::sandbox::kube::{is_terminating, name_of, namespace_of};
 use crate::sandbox::state::{now, rfc3339};
@@ -55,17 +55,17 @@ pub(super) async fn reconcile(client: &Client<'_>, groups: &[Value], services: &
 async fn reconcile_service(client: &Client<'_>, mut service: Value, fault: Option<String>) -> Step {
     const FINALIZER: &str = "tailscale.com/service-pg-finalizer";
     if is_terminating(&service) {
-        return client.set_finalizer(&mut service, FINALIZER, false).await;
+        return client.lift_finalizer(&mut service, FINALIZER).await;
     }
     let mut status = json!({});
     // It sets the first of these conditions only ever to false.
     let mut verdict = match fault {
-        Some(fault) => condition(&service, VALID, false, "IngressSvcInvalid", &fault),
+        Some(fault) => condition(&service, VALID, Truth::False, "IngressSvcInvalid", &fault),
         None => {
-            client.set_finalizer(&mut service, FINALIZER, true).await?;
+            client.add_finalizer(&mut service, FINALIZER).await?;
             let name = format!("{}.{}", hostname(&service), client.state().tailnet.dns_name);
             status["loadBalancer"] = json!({"ingress": [{"hostname": name, "ip": "100.80.1.1", "ipMode": "VIP"}]});
-            condition(&service, CONFIGURED, true, "IngressSvcConfigured", "proxy backends ready and advertising")
+            condition(&service, CONFIGURED, Truth::True, "IngressSvcConfigured", "proxy backends ready and advertising")
         }
     };
     verdict["observedGeneration"] = 0.into();
@@ -77,12 +77,12 @@ async fn reconcile_service(client: &Client<'_>, mut service: Value, fault: Optio
 async fn reconcile_ingress(client: &Client<'_>, mut ingress: Value, fault: Option<String>) -> Step {
     const FINALIZER: &str = "tailscale.com/ingress-pg-finalizer";
     if is_terminating(&ingress) {
-        return client.set_finalizer(&mut ingress, FINALIZER, false).await;
+        return client.lift_finalizer(&mut ingress, FINALIZER).await;
     }
     if let Some(fault) = fault {
         return complain(client, &ingress, "InvalidIngressConfiguration", &fault).await;
     }
-    client.set_finalizer(&mut ingress, FINALIZER, true).await?;
+    client.add_finalizer(&mut ingress, FINALIZER).await?;
     if !client.state().tailnet.has_https {
         return complain(
             client,
@@ -101,11 +101,12 @@ async fn reconcile_ingress(client: &Client<'_>, mut ingress: Value, fault: Optio
 }
 
 async fn complain(client: &Client<'_>, ingress: &Value, reason: &str, message: &str) -> Step {
-    let (name, namespace, uid) = (name_of(ingress), namespace_of(ingress), text(&ingress["metadata"]["uid"]));
+    let namespace = namespace_of(ingress);
+    let uid = text(&ingress["metadata"]["uid"]);
     let event = json!({
         "apiVersion": "v1", "kind": "Event", "type": "Warning", "reason": reason, "message": message,
         "metadata": {"namespace": namespace, "name": format!("{uid}.{}", reason.to_lowercase())},
-        "involvedObject": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "namespace": namespace, "name": name, "uid": uid},
+        "involvedObject": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "namespace": namespace, "name": name_of(ingress), "uid": uid},
         "lastTimestamp": rfc3339(now()),
     });
     client.ensure(&event).await.map(drop)

@@ -140,7 +140,14 @@ async fn reaches_github(client: &Client<'_>, set: &Value) -> Step<bool> {
     Ok(has_rights && has("github_token") != has_app && !client.actors.bad_github_credentials)
 }
 
-fn tell_github(client: &Client<'_>, set: &Value, registered: bool) -> Registration {
+#[derive(PartialEq)]
+enum GitHubCall {
+    Register,
+    Deregister,
+}
+
+fn tell_github(client: &Client<'_>, set: &Value, call: GitHubCall) -> Registration {
+    let registered = call == GitHubCall::Register;
     let spec = &set["spec"];
     let log = &mut client.state().registrations;
     let mut entry = Registration {
@@ -179,7 +186,7 @@ async fn register(client: &Client<'_>, set: &mut Value) -> Step {
     if !reaches_github(client, set).await? {
         return Ok(());
     }
-    let entry = tell_github(client, set, true);
+    let entry = tell_github(client, set, GitHubCall::Register);
     let mut path = entry.url.split('/').skip(3);
     let labels = match (path.next(), path.next()) {
         (Some("enterprises"), name) => json!({"actions.github.com/enterprise": name}),
@@ -196,7 +203,7 @@ async fn register(client: &Client<'_>, set: &mut Value) -> Step {
 }
 
 async fn bring_up(client: &Client<'_>, set: &mut Value, image: &str) -> Step {
-    client.set_finalizer(set, FINALIZER, true).await?;
+    client.add_finalizer(set, FINALIZER).await?;
     if annotation(set, ID).is_none() {
         return register(client, set).await;
     }
@@ -258,15 +265,15 @@ async fn tear_down(client: &Client<'_>, set: &mut Value) -> Step {
         if !reaches_github(client, set).await? {
             return Ok(());
         }
-        tell_github(client, set, false);
+        tell_github(client, set, GitHubCall::Deregister);
         client.patch(set, json!({"metadata": {"annotations": {ID: null}}})).await?;
     }
     for (suffix, api_version, kind) in CLEANUP {
         if let Some(name) = annotation(set, &format!("actions.github.com/cleanup-{suffix}"))
             && let Some(mut object) = client.find(&stub(api_version, kind, namespace_of(set), name)).await?
         {
-            client.set_finalizer(&mut object, "actions.github.com/cleanup-protection", false).await?;
+            client.lift_finalizer(&mut object, "actions.github.com/cleanup-protection").await?;
         }
     }
-    client.set_finalizer(set, FINALIZER, false).await
+    client.lift_finalizer(set, FINALIZER).await
 }

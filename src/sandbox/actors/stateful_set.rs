@@ -13,6 +13,7 @@ use crate::sandbox::state::{now, rfc3339};
 use crate::sandbox::wire::text;
 
 const REVISION: &str = "controller-revision-hash";
+const FOREGROUND: &str = "foregroundDeletion";
 const INDEX: &str = "apps.kubernetes.io/pod-index";
 
 pub(super) async fn reconcile(client: &Client<'_>) -> Step {
@@ -53,7 +54,11 @@ async fn reconcile_set(client: &Client<'_>, mut set: Value, mut pods: BTreeMap<u
         }
     }
     if is_terminating(&set) {
-        return client.set_finalizer(&mut set, "foregroundDeletion", !pods.is_empty()).await;
+        return if pods.is_empty() {
+            client.lift_finalizer(&mut set, FOREGROUND).await
+        } else {
+            client.add_finalizer(&mut set, FOREGROUND).await
+        };
     }
     if !pods.is_empty() {
         run_pods(client, namespace_of(&set), &mut pods).await?;
@@ -79,14 +84,18 @@ async fn reconcile_set(client: &Client<'_>, mut set: Value, mut pods: BTreeMap<u
         set["spec"]["updateStrategy"]["type"] != "OnDelete" && (ignores_others || pods.values().all(is_ready));
     let next =
         (0..replicas).rev().find(|ordinal| !pods.get(ordinal).is_some_and(|pod| is_updated(pod) && is_ready(pod)));
-    if let Some(ordinal) = next.filter(|_| may_roll)
+    if may_roll
+        && let Some(ordinal) = next
         && let Some(pod) = pods.get(&ordinal).filter(|pod| !is_updated(pod))
         && stop(client, pod).await?
     {
         pods.remove(&ordinal);
     }
 
-    let current = set["status"]["currentRevision"].as_str().filter(|_| next.is_some()).unwrap_or(&revision);
+    let current = match set["status"]["currentRevision"].as_str() {
+        Some(current) if next.is_some() => current,
+        _ => &revision,
+    };
     let count = |test: &dyn Fn(&Value) -> bool| Some(pods.values().filter(|pod| test(pod)).count()).filter(|n| *n > 0);
     let status = json!({
         "observedGeneration": set["metadata"]["generation"], "replicas": pods.len(),
@@ -100,9 +109,9 @@ async fn reconcile_set(client: &Client<'_>, mut set: Value, mut pods: BTreeMap<u
 async fn run_pods(client: &Client<'_>, namespace: &str, pods: &mut BTreeMap<u64, Value>) -> Step {
     let surroundings = Surroundings::read(client, namespace).await?;
     for pod in pods.values_mut() {
-        let state = match kubelet::failure(&client.actors, pod).filter(|_| !is_ready(pod)) {
-            Some(failure) => PodState::from(failure),
-            None => containerboot::run(client, &surroundings, pod).await?,
+        let state = match kubelet::failure(&client.actors, pod) {
+            Some(failure) if !is_ready(pod) => PodState::from(failure),
+            _ => containerboot::run(client, &surroundings, pod).await?,
         };
         kubelet::report(client, pod, state).await?;
     }

@@ -38,7 +38,7 @@ pub struct Release {
 }
 
 impl Offer {
-    pub fn release(&self, version: &str) -> Option<&Release> {
+    pub(crate) fn release(&self, version: &str) -> Option<&Release> {
         self.releases.iter().find(|release| release.version == version)
     }
 

@@ -32,7 +32,7 @@ pub struct EksCluster {
     /// Add-ons that were deleted with `preserve`, whose software still runs.
     pub preserved: BTreeSet<String>,
     /// For each `clientRequestToken`, the request's body and the reply.
-    pub replies: BTreeMap<String, (Value, Value)>,
+    pub(crate) replies: BTreeMap<String, (Value, Value)>,
     pub insights: Vec<Insight>,
 }
 
@@ -98,15 +98,15 @@ pub struct Association {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
-    pub task: Task,
+    pub(crate) task: Task,
     /// Until then, DescribeAddon shows the add-on as it was.
-    pub shows: u64,
-    pub ends: u64,
-    pub outcome: Outcome,
+    pub(crate) shows: u64,
+    pub(crate) ends: u64,
+    pub(crate) outcome: Outcome,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Task {
+pub(crate) enum Task {
     Create,
     Update {
         id: String,
@@ -162,19 +162,17 @@ impl Addon {
         }
     }
 
-    /// Returns the status of the update, if the work was one.
-    fn finish(&mut self, work: &Work) -> &'static str {
+    fn finish(&mut self, work: &Work) {
         let failed = if work.task == Task::Create { "CREATE_FAILED" } else { "UPDATE_FAILED" };
-        let (status, issue, update) = match &work.outcome {
-            Outcome::Succeeds | Outcome::NeverEnds => ("ACTIVE", None, "Successful"),
-            Outcome::Degrades { .. } => ("DEGRADED", Some(Issue::too_few_replicas()), "Successful"),
-            Outcome::TimesOut { .. } => ("DEGRADED", Some(Issue::too_few_replicas()), "Failed"),
-            Outcome::Fails(issue) => (failed, Some(issue.clone()), "Failed"),
-            Outcome::Cancelled => (failed, None, "Cancelled"),
-            Outcome::DeleteFails(issue) => ("DELETE_FAILED", Some(issue.clone()), "Failed"),
+        let (status, issues) = match &work.outcome {
+            Outcome::Succeeds | Outcome::NeverEnds => ("ACTIVE", Vec::new()),
+            Outcome::Degrades { .. } | Outcome::TimesOut { .. } => ("DEGRADED", vec![Issue::too_few_replicas()]),
+            Outcome::Fails(issue) => (failed, vec![issue.clone()]),
+            Outcome::Cancelled => (failed, Vec::new()),
+            Outcome::DeleteFails(issue) => ("DELETE_FAILED", vec![issue.clone()]),
         };
         self.status = status.to_owned();
-        self.issues = issue.into_iter().collect();
+        self.issues = issues;
         self.work = match work.outcome {
             Outcome::Degrades { heals_after: Some(delay) } | Outcome::TimesOut { heals_after: Some(delay) } => {
                 Some(Work {
@@ -186,12 +184,25 @@ impl Addon {
             }
             _ => None,
         };
-        update
+    }
+}
+
+impl Update {
+    fn finish(&mut self, outcome: &Outcome, issues: &[Issue]) {
+        let status = match outcome {
+            Outcome::Succeeds | Outcome::NeverEnds | Outcome::Degrades { .. } => "Successful",
+            Outcome::Cancelled => "Cancelled",
+            Outcome::TimesOut { .. } | Outcome::Fails(_) | Outcome::DeleteFails(_) => {
+                self.errors = issues.to_vec();
+                "Failed"
+            }
+        };
+        self.status = status.to_owned();
     }
 }
 
 impl EksCluster {
-    pub fn new(account: &str, region: &str, name: &str, kube: String) -> Self {
+    pub(crate) fn new(account: &str, region: &str, name: &str, kube: String) -> Self {
         Self {
             account: account.to_owned(),
             region: region.to_owned(),
@@ -216,7 +227,7 @@ impl EksCluster {
         id
     }
 
-    pub fn associations_of(&self, addon: &str) -> impl Iterator<Item = (&String, &Association)> {
+    pub(crate) fn associations_of(&self, addon: &str) -> impl Iterator<Item = (&String, &Association)> {
         self.associations.iter().filter(move |(_, found)| found.owner.as_deref() == Some(addon))
     }
 
@@ -228,14 +239,11 @@ impl EksCluster {
                 if now < work.ends || work.outcome == Outcome::NeverEnds {
                     break;
                 }
-                let status = addon.finish(&work);
+                addon.finish(&work);
                 match work.task {
                     Task::Update { id, .. } => {
                         if let Some(update) = self.updates.get_mut(&id) {
-                            update.status = status.to_owned();
-                            if status == "Failed" {
-                                update.errors.clone_from(&addon.issues);
-                            }
+                            update.finish(&work.outcome, &addon.issues);
                         }
                     }
                     Task::Delete { preserve } if work.outcome == Outcome::Succeeds => {

@@ -8,8 +8,8 @@ use super::{Aws, SECRET_KEY, SSO_TOKEN, error};
 use crate::sandbox::state::{after, guid, now, random_text, rfc3339};
 use crate::sandbox::wire::{Answer, Reply, Request, Service};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Identity {
+#[derive(Clone, Debug)]
+pub(crate) struct Identity {
     pub account: String,
     pub arn: String,
     pub read_only: bool,
@@ -138,7 +138,7 @@ pub(in crate::sandbox) fn accepts_kube_token(aws: &Aws, token: &str) -> Option<I
     let is_complete = presigned.param("Action")? == "GetCallerIdentity"
         && presigned.param("X-Amz-SignedHeaders")?.contains("x-k8s-aws-id")
         && presigned.param("X-Amz-Signature").is_some();
-    caller(&presigned, aws).ok().filter(|_| is_complete)
+    if is_complete { caller(&presigned, aws).ok() } else { None }
 }
 
 pub(in crate::sandbox) fn sts_error(status: u16, code: &str, message: &str) -> Reply {

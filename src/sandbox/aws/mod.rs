@@ -5,7 +5,7 @@ mod cluster;
 mod eks;
 mod iam;
 mod identity;
-pub mod rehearsal;
+pub(crate) mod rehearsal;
 mod schema;
 mod tags;
 mod write;
@@ -17,12 +17,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub use catalog::{Offer, Release};
-pub use cluster::{Addon, Association, EksCluster, Insight, Issue, Task, Update, Work};
+pub(super) use cluster::EksCluster;
+pub use cluster::{Addon, Association, Insight, Issue};
 pub(super) use eks::eks;
+pub use iam::IamRole;
 pub(super) use iam::iam;
-pub use iam::{Iam, IamRole};
-pub use identity::{Identity, Role};
+pub use identity::Role;
 pub(super) use identity::{accepts_kube_token, sso, sts, sts_error};
+
+use iam::Iam;
+use identity::Identity;
 
 use super::{Reply, Request, Service};
 
@@ -37,18 +41,18 @@ pub const SSO_TOKEN: &str = "sandbox-sso-access-token";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Aws {
-    /// By [`cluster_key`].
+    /// By `ACCOUNT/REGION/NAME`.
     pub clusters: BTreeMap<String, EksCluster>,
     /// By access key. Sessions are added as they are issued.
     #[serde(skip)]
-    pub identities: BTreeMap<String, Identity>,
+    pub(crate) identities: BTreeMap<String, Identity>,
     /// The access key of each profile.
     #[serde(skip)]
     pub profiles: BTreeMap<String, String>,
     /// By ARN. Anyone may assume a role that is not listed.
     pub roles: BTreeMap<String, Role>,
     pub iam: Iam,
-    pub session_lifetime: Duration,
+    pub(crate) session_lifetime: Duration,
     #[serde(skip)]
     pub catalog: BTreeMap<String, Offer>,
     /// The first that matches a write decides how it ends.
@@ -97,7 +101,7 @@ impl Aws {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Script {
     pub addon: String,
-    /// Only on the cluster of this name, or of this [`cluster_key`].
+    /// Only on the cluster of this name, or of this key in [`Aws::clusters`].
     pub cluster: Option<String>,
     /// Only for writes that lead to this version.
     pub version: Option<String>,
@@ -127,7 +131,7 @@ pub enum Outcome {
     DeleteFails(Issue),
 }
 
-pub fn cluster_key(account: &str, region: &str, name: &str) -> String {
+pub(crate) fn cluster_key(account: &str, region: &str, name: &str) -> String {
     format!("{account}/{region}/{name}")
 }
 
@@ -153,7 +157,8 @@ pub(super) fn classify(request: &mut Request) {
     request.identity = credential_part(request, 0).unwrap_or_default().to_owned();
     if request.service == Service::Eks {
         let (operation, cluster) = eks::route(request);
-        (request.operation, request.cluster) = (operation.to_owned(), cluster);
+        request.operation = operation.to_owned();
+        request.cluster = cluster;
         request.is_write &= operation != "ListInsights";
     } else {
         request.operation = request.field("Action").unwrap_or_else(|| "GetRoleCredentials".into());

@@ -103,7 +103,10 @@ pub fn spoil(
             done.push(format!("{subject} {} on {}.", trouble.words(), cluster.name));
         }
     }
-    for cluster in clusters.iter().filter(|_| matches!(trouble, Trouble::Degraded)) {
+    if !matches!(trouble, Trouble::Degraded) {
+        return Ok(done);
+    }
+    for cluster in &clusters {
         let installed = state.aws.named_cluster(cluster).addons.get_mut(addon);
         if let Some(installed) = installed.filter(|found| Some(found.version.as_str()) == version && !found.is_busy()) {
             installed.status = "DEGRADED".into();

@@ -59,6 +59,8 @@ fn tags_of<'a>(cluster: &'a mut EksCluster, arn: &str) -> Option<&'a mut Tags> {
         return Some(&mut cluster.tags);
     }
     let name = arn.split('/').nth(2)?;
-    let is_current = cluster.addon_arn(name)? == arn;
-    Some(&mut cluster.addons.get_mut(name).filter(|_| is_current)?.tags)
+    if cluster.addon_arn(name)? != arn {
+        return None;
+    }
+    Some(&mut cluster.addons.get_mut(name)?.tags)
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::cluster::{Task, Work};
+use super::cluster::{Task, Update, Work};
 use super::eks::no_addon;
-use super::{Addon, Association, EksCluster, Issue, Offer, Outcome, Release, Script, Update};
+use super::{Addon, Association, EksCluster, Issue, Offer, Outcome, Release, Script};
 use super::{cluster_key, error, invalid, tags};
 use crate::sandbox::state::{after, guid, now};
 use crate::sandbox::wire::{items, text};
@@ -19,6 +19,13 @@ pub(super) struct Writer<'a> {
     pub scripts: &'a mut [Script],
     pub duration: Duration,
     pub hide_new_addons: bool,
+}
+
+/// Which scripts a request heeds.
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    CreateOrUpdate,
+    Delete,
 }
 
 fn in_use(message: &str) -> Reply {
@@ -126,7 +133,7 @@ impl<'a> Writer<'a> {
 
     fn delete(&mut self, name: &str, preserve: bool) -> Result<Value, Reply> {
         let version = self.idle(name)?.version.clone();
-        let outcome = self.scripted(name, &version, true).unwrap_or_default();
+        let outcome = self.scripted(name, &version, Verb::Delete).unwrap_or_default();
         self.cluster.addon(name).work = Some(self.work(Task::Delete { preserve }, outcome));
         let mut reply = self.cluster.describe_addon(name);
         reply["addon"]["status"] = "DELETING".into();
@@ -219,10 +226,10 @@ impl<'a> Writer<'a> {
         if !has_agent && !items(&body["podIdentityAssociations"]).is_empty() {
             return Outcome::Degrades { heals_after: None };
         }
-        self.scripted(name, version, false).unwrap_or_default()
+        self.scripted(name, version, Verb::CreateOrUpdate).unwrap_or_default()
     }
 
-    fn scripted(&mut self, name: &str, version: &str, is_delete: bool) -> Option<Outcome> {
+    fn scripted(&mut self, name: &str, version: &str, verb: Verb) -> Option<Outcome> {
         let key = cluster_key(&self.cluster.account, &self.cluster.region, &self.cluster.name);
         let is_new = self.cluster.addons.get(name).is_none_or(|live| live.version != version);
         let script = self.scripts.iter_mut().find(|script| {
@@ -231,7 +238,7 @@ impl<'a> Writer<'a> {
                 && script.cluster.as_ref().is_none_or(|cluster| *cluster == self.cluster.name || *cluster == key)
                 && (is_new || !script.takes_next_version)
                 && script.version.as_ref().is_none_or(|wanted| wanted == version)
-                && matches!(script.outcome, Outcome::DeleteFails(_)) == is_delete
+                && matches!(script.outcome, Outcome::DeleteFails(_)) == (verb == Verb::Delete)
         })?;
         if script.takes_next_version {
             script.takes_next_version = false;

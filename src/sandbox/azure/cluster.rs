@@ -37,7 +37,7 @@ pub struct Resource {
     pub policy_tags: Tags,
     /// How the next write's operation fails.
     pub fail_next: Option<Failure>,
-    pub operation: Option<Operation>,
+    pub(crate) operation: Option<Operation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,8 +56,8 @@ impl Failure {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
-    pub ends: u64,
-    pub failure: Option<Failure>,
+    pub(crate) ends: u64,
+    pub(crate) failure: Option<Failure>,
 }
 
 impl Operation {
@@ -81,7 +81,7 @@ impl Resource {
     }
 
     /// A pool whose `mode` is `System` or `User`.
-    pub fn pool(mode: &str) -> Self {
+    pub(crate) fn pool(mode: &str) -> Self {
         let properties = json!({
             "count": 3, "vmSize": "Standard_D4ds_v5", "osDiskSizeGB": 128, "osDiskType": "Ephemeral",
             "kubeletDiskType": "OS", "maxPods": 110, "type": "VirtualMachineScaleSets", "mode": mode,
@@ -139,7 +139,7 @@ impl Resource {
 }
 
 impl AksCluster {
-    pub fn new(subscription: &str, resource_group: &str, name: &str, kube: String) -> Self {
+    pub(crate) fn new(subscription: &str, resource_group: &str, name: &str, kube: String) -> Self {
         let properties = json!({
             "powerState": {"code": "Running"}, "kubernetesVersion": "1.32", "currentKubernetesVersion": "1.32.7",
             "dnsPrefix": name, "nodeResourceGroup": format!("MC_{resource_group}_{name}_westeurope"),

@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub(super) use arm::arm;
-pub use cluster::{AksCluster, Failure, Operation, Resource};
+use cluster::Operation;
+pub use cluster::{AksCluster, Failure, Resource};
 pub(super) use login::{login, login_error};
 
-use super::{Reply, now};
+use super::Reply;
+use super::state::now;
 
 pub const TENANT: &str = "11111111-1111-1111-1111-111111111111";
 pub const CLIENT_ID: &str = "22222222-2222-2222-2222-222222222222";
@@ -27,15 +29,15 @@ pub const ASSERTION: &str = "sandbox-federated-assertion";
 /// The bearer that the GitHub token URL wants.
 pub const GITHUB_REQUEST_TOKEN: &str = "sandbox-github-request-token";
 /// The application that every Entra-enabled AKS API server takes tokens for.
-pub const AKS_SERVER_ID: &str = "6dae42f8-4368-4678-94ff-3960e28e3630";
+pub(crate) const AKS_SERVER_ID: &str = "6dae42f8-4368-4678-94ff-3960e28e3630";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Azure {
-    /// By [`cluster_key`].
+    /// By `SUBSCRIPTION/GROUP/NAME`, in lower case.
     pub clusters: BTreeMap<String, AksCluster>,
     /// By id.
-    pub operations: BTreeMap<String, Operation>,
+    pub(crate) operations: BTreeMap<String, Operation>,
     /// By the token itself.
     #[serde(skip)]
     pub tokens: BTreeMap<String, Token>,
@@ -98,7 +100,7 @@ pub enum Polling {
     ProvisioningState,
 }
 
-pub fn cluster_key(subscription: &str, resource_group: &str, name: &str) -> String {
+pub(crate) fn cluster_key(subscription: &str, resource_group: &str, name: &str) -> String {
     format!("{subscription}/{resource_group}/{name}").to_lowercase()
 }
 

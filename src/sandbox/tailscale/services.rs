@@ -51,10 +51,12 @@ pub(super) fn handle(request: &Request, tailnet: &mut Tailnet, path: &[&str]) ->
         ("GET", ["devices"]) => {
             let hosts = tailnet.devices.values().filter(|device| device.advertised.iter().any(|found| found == name));
             let hosts = hosts.map(|device| {
-                let level = match (service.approved.contains(&device.node_id), tailnet.auto_approve) {
-                    (true, _) => "approved:manual",
-                    (false, true) => "approved:auto",
-                    (false, false) => "not-approved",
+                let level = if service.approved.contains(&device.node_id) {
+                    "approved:manual"
+                } else if tailnet.auto_approve {
+                    "approved:auto"
+                } else {
+                    "not-approved"
                 };
                 json!({"nodeId": device.node_id, "approvalLevel": level, "configured": tailnet.host_state})
             });
