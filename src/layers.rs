@@ -16,8 +16,6 @@ const ROWS: [&[&str]; 8] = [
     &["apply", "render"],
     &["cli"],
 ];
-/// The list of all kinds, and the commands that are about one kind.
-const MAY_NAME_A_KIND: [&str; 4] = ["cli/kinds", "cli/catalog", "cli/outdated", "cli/tags"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -31,7 +29,7 @@ fn may_use(file: &str, used: &str) -> bool {
         _ if own == used || own == "lib" => true,
         ("sandbox", _) => false,
         (_, "sandbox") => own == "cli",
-        (_, "kinds") => MAY_NAME_A_KIND.iter().any(|start| file.starts_with(start)),
+        (_, "kinds") => file.starts_with("cli/kinds/"),
         _ => row(used).is_some() && row(used) < row(own),
     }
 }

@@ -114,13 +114,10 @@ impl Convergence<'_> {
 
     async fn wait(&mut self, waiting: &Waiting) -> Result<()> {
         let is_excused = self.resource.heals_slowly() && self.task.has_written();
-        let patience = if is_excused { None } else { waiting.patience };
-        match patience {
-            None => self.unwell_since = None,
-            Some(patience) if self.unwell_since.get_or_insert_with(Instant::now).elapsed() >= patience => {
-                bail!("{}", waiting.reason)
-            }
-            Some(_) => {}
+        if is_excused || !waiting.is_unhealthy() {
+            self.unwell_since = None;
+        } else if waiting.is_overdue(self.unwell_since.get_or_insert_with(Instant::now).elapsed()) {
+            bail!("{}", waiting.reason);
         }
         self.watch.pause(&waiting.reason).await
     }

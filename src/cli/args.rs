@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
-use super::{catalog, describe, export, init, outdated, sandbox_args, status, tags};
+use super::kinds::{catalog, outdated, tags};
+use super::{describe, export, init, sandbox_args, status};
 
 const SHARED: &str = "Options of every command";
 

@@ -3,14 +3,12 @@
 mod apply;
 mod approval;
 mod args;
-mod catalog;
 mod clusters;
 mod console;
 mod describe;
 mod export;
 mod init;
 mod kinds;
-mod outdated;
 mod placements;
 mod plan;
 #[cfg_attr(not(feature = "sandbox"), path = "no_sandbox.rs")]
@@ -19,7 +17,6 @@ mod sandbox_args;
 mod setup;
 mod signals;
 mod status;
-mod tags;
 mod usage;
 mod validate;
 
@@ -35,6 +32,7 @@ use crate::model::PlanError;
 use crate::render;
 use args::{Cli, Command, Format, Global};
 use console::{Console, Document};
+use kinds::{catalog, outdated, tags};
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = match Cli::try_parse() {

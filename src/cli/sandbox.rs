@@ -284,11 +284,7 @@ fn provide(seed: &mut SeedCluster, prerequisite: Prerequisite) {
                 pools.push(name);
             }
         }
-        Prerequisite::TailscaleOperator => seed.operator = true,
-        Prerequisite::RunnerController => seed.runner_controller = true,
-        Prerequisite::Namespace(name) => seed.namespaces.push(name),
-        Prerequisite::GitHubSecret { namespace, name } => seed.github_secrets.push((namespace, name)),
-        Prerequisite::PasswordSecret { namespace, name } => seed.credential_secrets.push((namespace, name)),
-        Prerequisite::Object(object) => seed.objects.push(object),
+        Prerequisite::ControllerOf(of) => seed.controllers.push(of.api_version.to_owned()),
+        Prerequisite::Object(object) => seed.objects.push(object.json),
     }
 }

@@ -83,7 +83,7 @@ impl<K: Kind> Driver for Typed<K> {
     fn format(&self) -> SectionFormat {
         SectionFormat {
             key: K::KEY,
-            foreign_keys: K::FOREIGN_KEYS,
+            top_level_hints: K::TOP_LEVEL_HINTS,
             is_named: K::NAMED,
             schema: K::Spec::json_schema,
             prepare: K::prepare,

@@ -77,7 +77,7 @@ impl Finding {
     /// Whether it is unhealthy, with no write to send and no work under way that would end that.
     pub fn is_ailing(&self) -> bool {
         let waiting = self.outcome.as_ref().ok().and_then(|outcome| outcome.waiting());
-        waiting.is_some_and(|waiting| waiting.patience.is_some())
+        waiting.is_some_and(|waiting| waiting.is_unhealthy())
     }
 
     /// The changes that must succeed first.

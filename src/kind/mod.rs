@@ -48,8 +48,8 @@ pub struct Session {
 pub trait Kind: Default + Send + Sync + Sized + 'static {
     /// The manifest's top-level key.
     const KEY: &'static str;
-    /// What other tools call that key, so that a message can point to ours.
-    const FOREIGN_KEYS: &'static [&'static str] = &[];
+    /// Top-level keys that people paste from other tools, each with what to write instead.
+    const TOP_LEVEL_HINTS: &'static [(&'static str, &'static str)] = &[];
     /// The middle part of an address.
     const NOUN: &'static str;
     /// Whether entries have a `name`, by which they merge. Otherwise all that reach a cluster do.
@@ -60,6 +60,8 @@ pub trait Kind: Default + Send + Sync + Sized + 'static {
     /// Whether a healthy resource can look sick for long after a write, so that from the first one on,
     /// only `--timeout` ends the wait.
     const HEALS_SLOWLY: bool = false;
+    /// Whether it can be deleted without what it has installed, as `onRemove: preserve` asks.
+    const CAN_PRESERVE: bool = false;
     const COMPANION: Option<Companion> = None;
 
     /// Tells a cluster's resources apart.

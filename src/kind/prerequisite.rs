@@ -1,22 +1,20 @@
 //! What a kind's entries expect a cluster to have, and trueup never makes on a real one.
 
-use serde_json::Value;
+use k8s_openapi::api::core::v1::Namespace;
+
+use crate::api::kube::Object;
+use crate::api::kube::object::{NAMESPACE, ObjectType};
 
 pub enum Prerequisite {
     NodePool(String),
-    TailscaleOperator,
-    RunnerController,
-    Namespace(String),
-    /// A Secret with a GitHub token.
-    GitHubSecret {
-        namespace: String,
-        name: String,
-    },
-    /// A Secret with a user name and a password.
-    PasswordSecret {
-        namespace: String,
-        name: String,
-    },
-    /// Any other Kubernetes object.
-    Object(Value),
+    /// The controller of this type, with its CRDs. The sandbox knows its stand-in by the API version.
+    ControllerOf(&'static ObjectType),
+    /// It is made with its namespace.
+    Object(Object),
+}
+
+impl Prerequisite {
+    pub fn namespace(name: &str) -> Self {
+        Self::Object(Object::from_typed(NAMESPACE.cluster_id(name), &Namespace::default()))
+    }
 }

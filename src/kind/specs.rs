@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use super::Kind;
 use crate::manifest::{Context, Manifest, Node, Problems, Reached, Section, typed};
-use crate::model::Fingerprint;
-use crate::model::{Choices, Cluster};
+use crate::model::{Choices, Cluster, Fingerprint, OnRemove};
 
 pub struct Declared<K: Kind> {
     pub spec: Arc<K::Spec>,
@@ -69,7 +68,7 @@ fn declare<K: Kind>(
     let mut declared = Vec::new();
     for merged in section.merged(reaching, cluster, &manifest.vars, problems) {
         let Some(mut spec) = typed(&merged.node, problems) else { continue };
-        K::check(&mut spec, &merged.node, &context, problems);
+        check::<K>(&mut spec, &merged.node, &context, problems);
         let content: serde_json::Value = companions.iter().chain([&merged.node]).map(Node::to_json).collect();
         declared.push(Declared {
             spec: Arc::new(spec),
@@ -79,6 +78,13 @@ fn declare<K: Kind>(
         });
     }
     Rc::new(declared)
+}
+
+fn check<K: Kind>(spec: &mut K::Spec, node: &Node, context: &Context, problems: &mut Problems) {
+    if K::on_remove(spec) == Some(OnRemove::Preserve) && !K::CAN_PRESERVE {
+        problems.add(node.locate(&["onRemove"]), "`preserve` is for EKS add-ons; write `release` to leave it in place");
+    }
+    K::check(spec, node, context, problems);
 }
 
 /// Checks, each by itself, the entries that no cluster known offline has put to the test.
@@ -108,7 +114,7 @@ pub fn check_unreached<K: Kind>(
         let node = section.alone(index);
         // It may lack a field that another entry supplies, which is no fault yet.
         if let Some(mut spec) = typed(&node, &mut Problems::default()) {
-            K::check(&mut spec, &node, &context, problems);
+            check::<K>(&mut spec, &node, &context, problems);
         }
     }
 }

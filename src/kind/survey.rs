@@ -59,9 +59,6 @@ async fn survey_one<K: Kind>(kind: &K, session: &Session, cluster: &Cluster) -> 
     match absence {
         Some(Absence::Gone { .. }) if cluster.retired => Ok(BTreeMap::new()),
         Some(Absence::Stopped(why)) => Err(Unread::Stopped(why)),
-        _ => Err(Unread::Failed(PlanError::new(
-            &kind_address::<K>(&cluster.name),
-            format!("cannot read cluster {}: {error:#}", cluster.name),
-        ))),
+        _ => Err(Unread::Failed(PlanError::unread(&kind_address::<K>(&cluster.name), error))),
     }
 }

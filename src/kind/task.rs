@@ -7,14 +7,20 @@ use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
+use crate::api::ApiError;
 use crate::api::permit::Permit;
 use crate::clock::Backoff;
 use crate::model::{Address, Progress};
 
 /// The resource moved between the read and the write, which was refused. Apply reads it again.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Stale(pub String);
+pub enum Stale {
+    #[error("{0}")]
+    Moved(String),
+    /// The API's own refusal says so.
+    #[error(transparent)]
+    Refused(ApiError),
+}
 
 /// A signal came. It holds what the change was last doing.
 #[derive(Debug, thiserror::Error)]

@@ -9,8 +9,8 @@ use super::{Node, Problems};
 pub struct SectionFormat {
     /// The top-level key.
     pub key: &'static str,
-    /// What other tools call the key, so that a message can point to ours.
-    pub foreign_keys: &'static [&'static str],
+    /// Top-level keys that people paste from other tools, each with what to write instead.
+    pub top_level_hints: &'static [(&'static str, &'static str)],
     /// Whether entries have a `name`, by which they merge. Otherwise all that reach a cluster do.
     pub is_named: bool,
     /// Of one entry, without its targeting.

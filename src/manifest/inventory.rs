@@ -75,6 +75,7 @@ pub struct EksEntry {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-hints" = {"resource_group_name": "write `resourceGroup`", "subscription_id": "write `subscription`"}))]
 pub struct AksEntry {
     /// The id of the subscription that holds the cluster.
     pub subscription: Subscription,

@@ -93,11 +93,8 @@ impl Loader {
             }
             for field in document.fields() {
                 if !field.key.starts_with("x-") && !field.is_one_of(&known) {
-                    let advice = match kinds.iter().find(|kind| field.is_one_of(kind.foreign_keys)) {
-                        Some(kind) => format!("write `{}`", kind.key),
-                        None => hints::at_top_level(&field.key)
-                            .map_or_else(|| suggest(&field.key, known.iter().copied()), str::to_owned),
-                    };
+                    let advice = hints::at_top_level(&field.key, kinds)
+                        .map_or_else(|| suggest(&field.key, known.iter().copied()), str::to_owned);
                     self.problems.add(&field.at, format!("unknown key `{}`; {advice}", field.key));
                 }
             }

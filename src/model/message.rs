@@ -52,9 +52,23 @@ pub struct PlanError {
     pub message: String,
 }
 
+fn cannot_read(address: &Address) -> String {
+    format!("cannot read cluster {}:", address.cluster())
+}
+
 impl PlanError {
     pub fn new(address: &Address, message: impl fmt::Display) -> Self {
         Self::about(About::Resource(address.clone()), message)
+    }
+
+    /// `address` is that of all of a kind on the cluster.
+    pub fn unread(address: &Address, cause: impl fmt::Display) -> Self {
+        Self::new(address, format!("{} {cause:#}", cannot_read(address)))
+    }
+
+    /// The message as it reads for several clusters at once. A saved plan holds only the text, so this works on that.
+    pub fn for_any_cluster(address: &Address, message: &str) -> String {
+        message.replace(&cannot_read(address), "cannot read them:")
     }
 
     pub fn at(place: impl fmt::Display, message: impl fmt::Display) -> Self {

@@ -34,7 +34,7 @@ pub use history::{History, Versions};
 pub use marker::{Marker, OnRemove};
 pub use message::{About, PlanError, Warning};
 pub use outcome::{Decision, Outcome, Proposal, Waiting};
-pub use ownership::{Claims, Removal, Standing, Tenure};
+pub use ownership::{Claims, Fate, IfUnowned, Removal, Standing, Tenure};
 pub use plan::{FORMAT_VERSION, Goal, Pins, Plan, ShutGate, Summary, Wave};
 pub use provenance::{Audit, Server, Servers, Sources};
 pub use report::{Ending, Progress, Report, State};

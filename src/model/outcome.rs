@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Action, Address, Difference, Placeholders, Versions};
+use crate::clock;
 
 /// A planner's decision, and what else it found out. `W` is the kind's write, as data.
 #[derive(Clone, Debug)]
@@ -52,13 +53,53 @@ pub struct Proposal<W> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
     pub reason: String,
-    /// How long this state may last before the change fails. `None` leaves it to `--timeout`.
-    pub patience: Option<Duration>,
+    outlook: Outlook,
+}
+
+/// Whether a wait is likely to end by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Outlook {
+    /// Work is under way, and only `--timeout` ends the wait.
+    Working,
+    /// It is unhealthy, and the change fails once that has lasted this long.
+    Ailing(Duration),
+    /// It stays as it is until somebody acts.
+    Hopeless,
 }
 
 impl Waiting {
     pub fn on(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), patience: None }
+        Self { reason: reason.into(), outlook: Outlook::Working }
+    }
+
+    pub fn ailing(reason: String, patience: Duration) -> Self {
+        Self { reason, outlook: Outlook::Ailing(clock::scaled(patience)) }
+    }
+
+    pub fn hopeless(reason: String) -> Self {
+        Self { reason, outlook: Outlook::Hopeless }
+    }
+
+    /// The same wait, with `context` before its reason.
+    pub fn after(self, context: &str) -> Self {
+        Self { reason: format!("{context}: {}", self.reason), ..self }
+    }
+
+    pub fn is_unhealthy(&self) -> bool {
+        self.outlook != Outlook::Working
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.outlook == Outlook::Hopeless
+    }
+
+    /// Whether the change fails when this state has lasted for so long.
+    pub fn is_overdue(&self, lasted: Duration) -> bool {
+        match self.outlook {
+            Outlook::Working => false,
+            Outlook::Ailing(patience) => lasted >= patience,
+            Outlook::Hopeless => true,
+        }
     }
 }
 

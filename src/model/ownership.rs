@@ -41,7 +41,7 @@ impl Claims {
     }
 
     /// Our marker, where other stacks may have theirs beside it.
-    pub fn shared(&self) -> Result<Option<&Marker>> {
+    pub fn our_marker(&self) -> Result<Option<&Marker>> {
         match &self.ours {
             None => Ok(None),
             Some(Ok(marker)) => Ok(Some(marker)),
@@ -56,30 +56,42 @@ impl Claims {
                 "stack {other} owns it; drop it from this manifest, or let go of it there with `trueup destroy --release --target` and this address"
             );
         }
-        self.shared()
+        self.our_marker()
     }
 
-    /// What to do with a resource that is not declared: nothing when it is not ours.
-    pub fn removal(&self, how: Removal) -> Result<Option<OnRemove>> {
+    /// Our marker, if there is one that can be read.
+    pub fn our_readable(&self) -> Option<&Marker> {
+        self.ours.as_ref()?.as_ref().ok()
+    }
+
+    /// What becomes of the resource when it is not declared.
+    pub fn fate(&self, how: Removal) -> Result<Fate> {
+        if self.ours.is_none() {
+            return Ok(Fate::NotOurs);
+        }
         if how == Removal::MarkerOnly {
-            return Ok(self.ours.as_ref().map(|_| OnRemove::Release));
+            return Ok(Fate::Release);
         }
-        match self.shared()?.map(|marker| marker.on_remove) {
-            Some(OnRemove::Refuse) => bail!(
-                "it would be removed, but it has `onRemove: refuse`; declare it again, with another `onRemove` if it should go"
-            ),
-            choice => Ok(choice),
-        }
+        self.our_marker()?.map_or(Ok(Fate::NotOurs), |marker| Fate::under(marker.on_remove))
     }
 
-    /// Under `onRemove: refuse`, refuses a replacement and the removal of a part. Where the entry names no
-    /// `onRemove`, the marker's holds, so that a forgotten file cannot lift the protection and use that at once.
+    /// The `onRemove` that holds for a part of a declared resource. Where the entry names none, the marker's
+    /// holds, so that a forgotten file cannot lift a protection and use that at once.
+    pub fn on_remove(&self, declared: Option<OnRemove>) -> Option<OnRemove> {
+        declared.or(self.our_readable().map(|marker| marker.on_remove))
+    }
+
+    /// Whether a stack, this one or another, made the resource rather than took it over.
+    pub fn is_made_by_a_stack(&self) -> bool {
+        self.readable().any(|marker| !marker.adopted)
+    }
+
+    /// Under `onRemove: refuse`, refuses a replacement and the removal of a part.
     pub fn check_protection(&self, declared: Option<OnRemove>, action: Action, diff: &[Difference]) -> Result<()> {
-        let marked = self.shared().ok().flatten().map(|marker| marker.on_remove);
         let mut losses = diff.iter().filter_map(|difference| difference.loss.as_ref());
         let part = losses.find(|loss| matches!(loss, Loss::Part(_))).map(Loss::text);
         match part.or((action == Action::Replace).then_some("it would be replaced")) {
-            Some(loss) if declared.or(marked) == Some(OnRemove::Refuse) => bail!(
+            Some(loss) if self.on_remove(declared) == Some(OnRemove::Refuse) => bail!(
                 "{loss}, but it has `onRemove: refuse`; declare that again, or give the entry another `onRemove` if it should go"
             ),
             _ => Ok(()),
@@ -103,6 +115,40 @@ pub enum Removal {
     AsMarked,
     /// `destroy --release`, which clears even a marker that cannot be read.
     MarkerOnly,
+}
+
+/// What a run does with a resource that is not declared.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    /// The stack has no marker on it, so it is left alone.
+    NotOurs,
+    /// Only the marker goes.
+    Release,
+    /// It is deleted, and what it has installed stays.
+    Preserve,
+    Delete,
+}
+
+impl Fate {
+    pub fn under(on_remove: OnRemove) -> Result<Self> {
+        match on_remove {
+            OnRemove::Delete => Ok(Self::Delete),
+            OnRemove::Preserve => Ok(Self::Preserve),
+            OnRemove::Release => Ok(Self::Release),
+            OnRemove::Refuse => bail!(
+                "it would be removed, but it has `onRemove: refuse`; declare it again, with another `onRemove` if it should go"
+            ),
+        }
+    }
+}
+
+/// Whether a run may replace a resource that it is only now taking over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IfUnowned {
+    /// The user chooses the name, so what has it may be another's thing altogether.
+    Refuse,
+    /// The name says what it is, so the entry's own `onRemove: delete` is licence enough.
+    Allow,
 }
 
 /// How a declared resource stands to the stack before this run.
@@ -136,6 +182,8 @@ pub struct Tenure {
     /// It existed before the stack took it.
     pub adopted: bool,
     pub on_remove: OnRemove,
+    /// The entry states `onRemove`, which is otherwise a default.
+    is_stated: bool,
 }
 
 impl Tenure {
@@ -143,12 +191,13 @@ impl Tenure {
     /// otherwise. `if_made` is the kind's default for what the stack has made.
     pub fn new(standing: Standing, declared: Option<OnRemove>, if_made: OnRemove) -> Self {
         let adopted = matches!(standing, Standing::Unowned | Standing::Adopted);
-        Self { standing, adopted, on_remove: declared.unwrap_or(if adopted { OnRemove::Release } else { if_made }) }
+        let default = if adopted { OnRemove::Release } else { if_made };
+        Self { adopted, ..Self::outright(standing, declared, default) }
     }
 
     /// As [`Tenure::new`], where whatever the stack declares counts as made by it, whoever was there first.
     pub fn outright(standing: Standing, declared: Option<OnRemove>, if_made: OnRemove) -> Self {
-        Self { standing, adopted: false, on_remove: declared.unwrap_or(if_made) }
+        Self { standing, adopted: false, on_remove: declared.unwrap_or(if_made), is_stated: declared.is_some() }
     }
 
     pub fn takes_over(self) -> bool {
@@ -173,26 +222,31 @@ impl Tenure {
         Marker { on_remove: self.on_remove, adopted: self.adopted, placements: placements.clone(), ..Marker::default() }
     }
 
-    /// Refuses to delete a resource and make it anew unless it is the stack's, and its `onRemove`
-    /// would delete it. `fixed` are the changes that cannot be made in place, and `what` is a name
-    /// such as "the group".
-    pub fn check_replacement(self, fixed: &[Difference], what: &str) -> Result<()> {
+    /// Adds to `diff` how the terms in `marker` differ from those `before`. Of a first marker it shows only
+    /// `onRemove`, and that only where the entry states it or the resource is taken over.
+    pub fn show_terms(self, diff: &mut Vec<Difference>, before: Option<&Marker>, marker: &Marker) {
+        match before {
+            Some(before) => Difference::of_marker(diff, before, marker),
+            None if self.takes_over() || self.is_stated => diff.push(Difference::new(["onRemove"], (), self.on_remove)),
+            None => {}
+        }
+    }
+
+    /// Refuses to delete a resource and make it anew unless its `onRemove` would delete it. `fixed` are
+    /// the changes that cannot be made in place, and `what` is a name such as "the group".
+    pub fn check_replacement(self, fixed: &[Difference], what: &str, if_unowned: IfUnowned) -> Result<()> {
         let describe = |change: &Difference| format!("`{}` from {} to {}", change.path, change.before, change.after);
         let changed = fixed.iter().map(describe).collect::<Vec<_>>().join(" and ");
         ensure!(
-            !self.takes_over(),
+            !self.takes_over() || if_unowned == IfUnowned::Allow,
             "it exists and is not this stack's, so changing {changed} would replace it; declare it as it is to adopt it, or use another name"
         );
         ensure!(
-            self.may_be_deleted(),
+            self.on_remove == OnRemove::Delete,
             "changing {changed} replaces {what}, which its `onRemove: {}` does not allow; set `onRemove: delete`",
             self.on_remove.word()
         );
         Ok(())
-    }
-
-    pub fn may_be_deleted(self) -> bool {
-        self.on_remove == OnRemove::Delete
     }
 }
 
@@ -208,15 +262,36 @@ mod tests {
 
     #[test]
     fn only_what_the_stack_made_or_was_told_to_delete_may_be_replaced() {
-        for (standing, declared, on_remove, may_replace) in [
-            (Standing::Made, None, Delete, true),
-            (Standing::Made, Some(Refuse), Refuse, false),
-            (Standing::Adopted, None, Release, false),
-            (Standing::Adopted, Some(Delete), Delete, true),
-            (Standing::Unowned, Some(Delete), Delete, false),
+        for (standing, declared, if_unowned, on_remove, may_replace) in [
+            (Standing::Made, None, IfUnowned::Refuse, Delete, true),
+            (Standing::Made, Some(Refuse), IfUnowned::Allow, Refuse, false),
+            (Standing::Adopted, None, IfUnowned::Allow, Release, false),
+            (Standing::Adopted, Some(Delete), IfUnowned::Refuse, Delete, true),
+            (Standing::Unowned, Some(Delete), IfUnowned::Refuse, Delete, false),
+            (Standing::Unowned, Some(Delete), IfUnowned::Allow, Delete, true),
+            (Standing::Unowned, None, IfUnowned::Allow, Release, false),
         ] {
             let tenure = Tenure::new(standing, declared, Delete);
-            assert_eq!((tenure.on_remove, tenure.check_replacement(&[], "it").is_ok()), (on_remove, may_replace));
+            let is_allowed = tenure.check_replacement(&[], "it", if_unowned).is_ok();
+            assert_eq!((tenure.on_remove, is_allowed), (on_remove, may_replace), "{standing:?} {declared:?}");
+        }
+    }
+
+    #[test]
+    fn only_our_own_readable_marker_lets_a_resource_be_deleted() {
+        let damaged = || Err(Unreadable::Damaged("it is cut short"));
+        for (owner, found, how, fate) in [
+            ("test", Ok(marker(Delete)), Removal::AsMarked, Some(Fate::Delete)),
+            ("test", Ok(marker(Preserve)), Removal::AsMarked, Some(Fate::Preserve)),
+            ("test", Ok(marker(Refuse)), Removal::AsMarked, None),
+            ("test", Ok(marker(Refuse)), Removal::MarkerOnly, Some(Fate::Release)),
+            ("test", damaged(), Removal::AsMarked, None),
+            ("test", damaged(), Removal::MarkerOnly, Some(Fate::Release)),
+            ("other", Ok(marker(Delete)), Removal::AsMarked, Some(Fate::NotOurs)),
+            ("other", damaged(), Removal::MarkerOnly, Some(Fate::NotOurs)),
+        ] {
+            let claims = Claims::new("test", [(owner.to_owned(), found)]);
+            assert_eq!(claims.fate(how).ok(), fate, "{claims:?} {how:?}");
         }
     }
 

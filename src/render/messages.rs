@@ -19,8 +19,7 @@ impl Message<'_> {
     /// What it is about and what it says, without the cluster's name.
     fn for_any_cluster(&self) -> (&str, String) {
         let Some(address) = self.address() else { return (self.about.as_str(), self.text.to_owned()) };
-        let named = format!("cannot read cluster {}:", address.cluster());
-        (address.resource(), self.text.replace(&named, "cannot read them:"))
+        (address.resource(), PlanError::for_any_cluster(address, self.text))
     }
 }
 

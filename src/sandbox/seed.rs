@@ -23,16 +23,9 @@ pub struct SeedCluster {
     pub context: String,
     pub cloud: SeedCloud,
     pub tags: BTreeMap<String, String>,
-    /// Install Tailscale's operator and its CRDs.
-    pub operator: bool,
-    /// Install the Actions Runner Controller and its CRDs.
-    pub runner_controller: bool,
-    pub namespaces: Vec<String>,
-    /// The namespace and name of each Secret that holds a GitHub token.
-    pub github_secrets: Vec<(String, String)>,
-    /// The namespace and name of each Secret that holds a user name and password.
-    pub credential_secrets: Vec<(String, String)>,
-    /// Any other objects, made after all of the above.
+    /// The API versions whose controllers to install, with their CRDs.
+    pub controllers: Vec<String>,
+    /// Any other objects. They are made last, each with its namespace.
     pub objects: Vec<Value>,
 }
 
@@ -106,29 +99,17 @@ impl SeedCluster {
     }
 
     fn add_to_kubernetes(&self, cluster: &mut KubeCluster) {
-        let secrets = self.github_secrets.iter().chain(&self.credential_secrets);
-        let namespaces = self.namespaces.iter().chain(secrets.map(|(namespace, _)| namespace));
+        let namespaces = self.objects.iter().filter_map(|object| object["metadata"]["namespace"].as_str());
         let mut objects: Vec<Value> = namespaces
-            .map(String::as_str)
             .chain(["default", "kube-system"])
             .map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
             .collect();
-        for (places, data) in [
-            (&self.github_secrets, json!({"github_token": "ghp_sandbox"})),
-            (&self.credential_secrets, json!({"username": "sandbox", "password": "sandbox-password"})),
-        ] {
-            objects.extend(places.iter().map(|(namespace, name)| {
-                json!({
-                    "apiVersion": "v1", "kind": "Secret", "stringData": data,
-                    "metadata": {"namespace": namespace, "name": name},
-                })
-            }));
-        }
-        if self.operator {
+        let wants = |api_version: &str| self.controllers.iter().any(|wanted| wanted == api_version);
+        if wants("tailscale.com/v1alpha1") {
             objects.extend(actors::operator_objects());
             cluster.actors.operator.get_or_insert(Operator::Working);
         }
-        if self.runner_controller {
+        if wants("actions.github.com/v1alpha1") {
             objects.extend(actors::runner_crds());
             objects.extend(actors::runner_controller(actors::CONTROLLER_VERSION));
             cluster.actors.runner_controller = true;

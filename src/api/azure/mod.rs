@@ -25,6 +25,8 @@ pub struct Azure {
     pub arm: Arm,
     /// By subscription.
     listings: Memo<String, Arc<Listing>>,
+    /// By [`Aks::id`]: the clusters that a list lacked, as their own URL has them.
+    unlisted: Memo<String, Option<Arc<AksCluster>>>,
 }
 
 /// The clusters of one subscription.
@@ -59,11 +61,12 @@ pub fn incomplete(what: &str) -> ApiError {
 
 impl Azure {
     pub(super) fn new(parallelism: usize) -> Self {
-        Self { arm: Arm::new(parallelism), listings: Memo::default() }
+        Self { arm: Arm::new(parallelism), listings: Memo::default(), unlisted: Memo::default() }
     }
 
     pub(super) fn forget_reads(&self) {
         self.listings.clear();
+        self.unlisted.clear();
     }
 
     /// The subscriptions that this run has sent requests about, sorted.
@@ -133,7 +136,7 @@ impl Azure {
             listing => listing?.clusters.get(&aks.id()).cloned(),
         };
         // The list may lag, so only the cluster's own URL shows that it is gone.
-        if listed.is_some() { Ok(listed) } else { self.cluster(aks).await }
+        if listed.is_some() { Ok(listed) } else { self.unlisted.get(aks.id(), || self.cluster(aks)).await }
     }
 
     /// The cluster from its subscription's list, unless it is stopped or gone.

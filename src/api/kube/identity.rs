@@ -34,7 +34,7 @@ impl KubeClient<'_> {
             let KubeSource::Context { context, kubeconfig } = &self.cluster.kube.as_ref()?.source else { return None };
             return Some(Server { url: connect::url_of(self.api, context, kubeconfig.as_deref()).await?, uid: None });
         }
-        let system = self.get(&NAMESPACE.id("", "kube-system")).await.ok().flatten();
+        let system = self.get(&NAMESPACE.cluster_id("kube-system")).await.ok().flatten();
         let mut servers = self.api.kube.answered();
         let server = servers.get_mut(name)?;
         server.uid = system.map(|namespace| namespace.uid().to_owned());

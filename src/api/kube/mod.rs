@@ -7,9 +7,11 @@ mod explain;
 mod identity;
 pub mod object;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use http::Method;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, Preconditions};
 use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
 
@@ -58,6 +60,26 @@ impl Kube {
 pub struct KubeClient<'a> {
     api: &'a Api,
     cluster: &'a Cluster,
+}
+
+/// The objects that a list takes in.
+#[derive(Clone, Copy)]
+pub enum Which<'a> {
+    All,
+    /// A label selector.
+    Labelled(&'a str),
+    /// A field selector.
+    Fields(&'a str),
+}
+
+impl<'a> Which<'a> {
+    fn parameter(self) -> Option<(&'a str, &'a str)> {
+        match self {
+            Self::All => None,
+            Self::Labelled(selector) => Some(("labelSelector", selector)),
+            Self::Fields(selector) => Some(("fieldSelector", selector)),
+        }
+    }
 }
 
 struct Call<'a> {
@@ -126,51 +148,48 @@ impl<'a> KubeClient<'a> {
         Ok(found.into_iter().flatten().map(|object| (object.id.clone(), object)).collect())
     }
 
-    /// An empty `namespace` means the whole cluster, and an empty label selector every object.
-    pub async fn list(&self, of: &'static ObjectType, namespace: &str, labels: &str) -> Result<Vec<Object>, ApiError> {
-        self.pages(of, namespace, ("labelSelector", labels)).await
+    pub async fn list(
+        &self,
+        of: &'static ObjectType,
+        namespace: &str,
+        which: Which<'_>,
+    ) -> Result<Vec<Object>, ApiError> {
+        self.pages(of, of.path(namespace), which).await
     }
 
-    /// As [`Self::list`], in each of `kube.namespaces`, or else in the whole cluster.
-    pub async fn list_everywhere(&self, of: &'static ObjectType, labels: &str) -> Result<Vec<Object>, ApiError> {
-        self.pages_everywhere(of, ("labelSelector", labels)).await
+    /// Of the whole cluster, whatever `kube.namespaces` says.
+    pub async fn list_cluster(&self, of: &'static ObjectType, which: Which<'_>) -> Result<Vec<Object>, ApiError> {
+        self.pages(of, of.cluster_path(), which).await
+    }
+
+    /// In each of `kube.namespaces`, or else in the whole cluster.
+    pub async fn list_everywhere(&self, of: &'static ObjectType, which: Which<'_>) -> Result<Vec<Object>, ApiError> {
+        let namespaces: BTreeSet<_> = self.namespaces().iter().collect();
+        if namespaces.is_empty() {
+            return self.list_cluster(of, which).await;
+        }
+        let reads: Vec<_> = namespaces.into_iter().map(|namespace| self.list(of, namespace, which)).collect();
+        Ok(futures::future::try_join_all(reads).await?.into_iter().flatten().collect())
     }
 
     /// The objects of this name, wherever [`Self::list_everywhere`] looks.
     pub async fn namesakes(&self, of: &'static ObjectType, name: &str) -> Result<Vec<Object>, ApiError> {
-        self.pages_everywhere(of, ("fieldSelector", &format!("metadata.name={name}"))).await
-    }
-
-    async fn pages_everywhere(&self, of: &'static ObjectType, selector: (&str, &str)) -> Result<Vec<Object>, ApiError> {
-        let mut namespaces: std::collections::BTreeSet<_> = self.namespaces().iter().map(String::as_str).collect();
-        if namespaces.is_empty() {
-            namespaces.insert("");
-        }
-        let reads: Vec<_> = namespaces.into_iter().map(|namespace| self.pages(of, namespace, selector)).collect();
-        Ok(futures::future::try_join_all(reads).await?.into_iter().flatten().collect())
+        self.list_everywhere(of, Which::Fields(&format!("metadata.name={name}"))).await
     }
 
     pub async fn events(&self, about: &Object) -> Result<Vec<Object>, ApiError> {
-        self.pages(
-            object::EVENT,
-            &about.id.namespace,
-            ("fieldSelector", &format!("involvedObject.uid={}", about.uid())),
-        )
-        .await
+        self.list(object::EVENT, &about.id.namespace, Which::Fields(&format!("involvedObject.uid={}", about.uid())))
+            .await
     }
 
-    async fn pages(
-        &self,
-        of: &'static ObjectType,
-        namespace: &str,
-        selector: (&str, &str),
-    ) -> Result<Vec<Object>, ApiError> {
+    async fn pages(&self, of: &'static ObjectType, path: String, which: Which<'_>) -> Result<Vec<Object>, ApiError> {
         let mut objects = Vec::new();
-        let mut token = String::new();
+        let mut token: Option<String> = None;
         for _ in 0..MOST_PAGES {
-            let mut page = self
-                .send(Call::get(of.path(namespace), &[selector, ("limit", PAGE_SIZE), ("continue", &token)]))
-                .await?;
+            let mut query = Vec::from_iter(which.parameter());
+            query.push(("limit", PAGE_SIZE));
+            query.extend(token.as_deref().map(|token| ("continue", token)));
+            let mut page = self.send(Call::get(path.clone(), &query)).await?;
             let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) else {
                 return Err(incomplete(of.plural));
             };
@@ -179,8 +198,8 @@ impl<'a> KubeClient<'a> {
             }
             match object::text(&page["metadata"]["continue"]) {
                 "" => return Ok(objects),
-                next if next == token => break,
-                next => token = next.to_owned(),
+                next if token.as_deref() == Some(next) => break,
+                next => token = Some(next.to_owned()),
             }
         }
         Err(ApiError::fatal(format!("the pages of Kubernetes' list of {} do not end", of.plural)))
@@ -188,8 +207,8 @@ impl<'a> KubeClient<'a> {
 
     /// Server-side apply.
     pub async fn apply(&self, object: &Object, manager: &str, force: bool) -> Result<Object, ApiError> {
-        let query =
-            [("fieldManager", manager), ("fieldValidation", "Strict"), ("force", if force { "true" } else { "" })];
+        let mut query = vec![("fieldManager", manager), ("fieldValidation", "Strict")];
+        query.extend(force.then_some(("force", "true")));
         self.patch(&object.id, &query, ("application/apply-patch+yaml", &object.json)).await
     }
 
@@ -205,7 +224,13 @@ impl<'a> KubeClient<'a> {
 
     /// Starts to delete this very object: a namesake that has replaced it gives 409.
     pub async fn delete(&self, object: &Object) -> Result<(), ApiError> {
-        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": {"uid": object.uid()}});
+        let options = json!(DeleteOptions {
+            api_version: Some("v1".to_owned()),
+            kind: Some("DeleteOptions".to_owned()),
+            propagation_policy: Some("Background".to_owned()),
+            preconditions: Some(Preconditions { uid: Some(object.uid().to_owned()), resource_version: None }),
+            ..DeleteOptions::default()
+        });
         let call = Call {
             method: Method::DELETE,
             path: object.id.path(),
@@ -249,8 +274,7 @@ impl<'a> KubeClient<'a> {
 }
 
 async fn attempt(connection: &Connection, call: &Call<'_>) -> Result<Value, ApiError> {
-    let query =
-        Serializer::new(String::new()).extend_pairs(call.query.iter().filter(|(_, value)| !value.is_empty())).finish();
+    let query = Serializer::new(String::new()).extend_pairs(call.query).finish();
     let mut request = http::Request::builder()
         .method(call.method.clone())
         .uri(if query.is_empty() { call.path.clone() } else { format!("{}?{query}", call.path) })

@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use k8s_openapi::Resource;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::ApiError;
@@ -41,7 +41,11 @@ impl ObjectType {
         Self { api_version, kind, plural }
     }
 
-    /// `namespace` is empty for a type that has none.
+    /// For a type that has no namespaces, which Kubernetes writes as an empty one.
+    pub fn cluster_id(&'static self, name: &str) -> Id {
+        self.id("", name)
+    }
+
     pub fn id(&'static self, namespace: &str, name: &str) -> Id {
         Id { of: self, namespace: namespace.to_owned(), name: name.to_owned() }
     }
@@ -51,9 +55,13 @@ impl ObjectType {
         format!("/{root}/{}", self.api_version)
     }
 
+    pub(super) fn cluster_path(&self) -> String {
+        format!("{}/{}", self.group_path(), self.plural)
+    }
+
     pub(super) fn path(&self, namespace: &str) -> String {
         match namespace {
-            "" => format!("{}/{}", self.group_path(), self.plural),
+            "" => self.cluster_path(),
             _ => {
                 format!("{}/namespaces/{}/{}", self.group_path(), utf8_percent_encode(namespace, ESCAPED), self.plural)
             }
@@ -105,6 +113,18 @@ impl std::ops::Index<&str> for Object {
     }
 }
 
+/// An item of `status.conditions`. `k8s-openapi`'s type demands a time, which not every controller gives.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    #[serde(rename = "type")]
+    name: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+    pub observed_generation: Option<i64>,
+}
+
 /// The text of a JSON string; empty for anything else.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -144,9 +164,12 @@ impl Object {
         })
     }
 
+    /// A write names the uid and the version that were read. Without them it would have no precondition,
+    /// so a reply that lacks one is no object.
     pub(super) fn from_reply(of: &'static ObjectType, json: Value) -> Option<Self> {
         let id = of.id(text(&json["metadata"]["namespace"]), json["metadata"]["name"].as_str()?);
-        Some(Self { id, json })
+        let object = Self { id, json };
+        (!object.uid().is_empty() && !object.version().is_empty()).then_some(object)
     }
 
     pub fn with_label(mut self, key: &str, value: &str) -> Self {
@@ -195,13 +218,31 @@ impl Object {
         items(&self["metadata"]["finalizers"]).iter().map(text)
     }
 
-    pub fn condition(&self, name: &str) -> Option<&Value> {
-        items(&self["status"]["conditions"]).iter().find(|condition| condition["type"] == name)
+    pub fn condition(&self, name: &str) -> Option<Condition> {
+        let conditions = items(&self["status"]["conditions"]).iter();
+        conditions.filter_map(|found| Condition::deserialize(found).ok()).find(|found| found.name == name)
     }
 
     /// The managers that have written it by server-side apply.
     pub fn appliers(&self) -> impl Iterator<Item = &str> {
         let entries = items(&self["metadata"]["managedFields"]).iter();
         entries.filter(|entry| entry["operation"] == "Apply").map(|entry| text(&entry["manager"]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_gives_a_write_no_precondition_is_no_object() {
+        for (metadata, is_object) in [
+            (json!({"name": "web", "uid": "u1", "resourceVersion": "7"}), true),
+            (json!({"name": "web", "uid": "u1"}), false),
+            (json!({"name": "web", "uid": "", "resourceVersion": "7"}), false),
+            (json!({"uid": "u1", "resourceVersion": "7"}), false),
+        ] {
+            assert_eq!(Object::from_reply(SERVICE, json!({"metadata": metadata})).is_some(), is_object, "{metadata}");
+        }
     }
 }

@@ -40,7 +40,7 @@ impl Fake {
         if let Some((status, value)) = counter.refusals.pop() {
             counter.value = value;
             return Err(match status {
-                409 => Stale("it moved".to_owned()).into(),
+                409 => Stale::Moved("it moved".to_owned()).into(),
                 _ => ApiError::from_reply(status, "", "refused", None).into(),
             });
         }
@@ -59,7 +59,7 @@ impl Resource for Fake {
         }
         let sick_for = counter.sick_for;
         let outcome = if now < *counter.sick_until.get_or_insert(now + sick_for) {
-            Outcome::wait(Waiting { reason: "it is sick".to_owned(), patience: Some(Duration::from_secs(90)) })
+            Outcome::wait(Waiting::ailing("it is sick".to_owned(), Duration::from_secs(90)))
         } else if counter.value == WANTED {
             Outcome::in_sync()
         } else {

@@ -1,7 +1,5 @@
 //! What keeps a cluster or a pool from taking a write.
 
-use std::time::Duration;
-
 use super::Holder;
 use crate::api::azure::{AksCluster, ResourceState};
 use crate::model::{Aks, Waiting};
@@ -33,7 +31,7 @@ pub fn failed(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Waiti
     if !state.provisioning.has_failed() {
         return None;
     }
-    Some(hopeless(format!(
+    Some(Waiting::hopeless(format!(
         "{holder} is {}, and any write could resume a stopped upgrade and drain nodes; {}",
         state.provisioning,
         how_to_clear(aks, holder)
@@ -43,13 +41,9 @@ pub fn failed(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Waiti
 /// A pool's PUT names its version, and would start the rest of the upgrade.
 pub fn unfinished_upgrade(state: &ResourceState) -> Option<Waiting> {
     let version = state.pending_version.as_ref()?;
-    Some(hopeless(format!(
+    Some(Waiting::hopeless(format!(
         "its upgrade to {version} has stopped, and a write could resume it; finish the upgrade first"
     )))
-}
-
-fn hopeless(reason: String) -> Waiting {
-    Waiting { patience: Some(Duration::ZERO), ..Waiting::on(reason) }
 }
 
 /// With no setting to change, `az` has Azure carry the last operation through.

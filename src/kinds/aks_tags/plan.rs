@@ -8,7 +8,7 @@ use super::{AksTags, Holder, KEYS, Live, aks_of, obstacle};
 use crate::api::azure::Provisioning;
 use crate::kind::Subject;
 use crate::model::tags::{MOST_TAGS, Rule, Rules, TagEdit, TagPlan, Tagged, Tags};
-use crate::model::{Action, Difference, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
+use crate::model::{Action, Difference, Fate, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 
 const MOST_TAGS_OF_A_DNS_ZONE: usize = 15;
 pub const NOTHING_TO_INHERIT: &str = "it inherits from its cluster, whose own tags cannot be planned";
@@ -52,10 +52,10 @@ pub fn plan(subject: &Subject<AksTags>, live: Option<&Live>) -> Result<Outcome<W
     let Some(live) = writable(subject, live)? else { return Ok(Outcome::in_sync()) };
     let wanted = match &subject.spec {
         Some(spec) => declared(subject, spec, live)?,
-        None => match live.claims.removal(subject.removal)? {
-            Some(OnRemove::Delete) => deleted(live)?,
-            Some(_) => Wanted::release(),
-            None => return Ok(Outcome::in_sync()),
+        None => match live.claims.fate(subject.removal)? {
+            Fate::Delete => deleted(live)?,
+            Fate::Release | Fate::Preserve => Wanted::release(),
+            Fate::NotOurs => return Ok(Outcome::in_sync()),
         },
     };
     let Wanted { action, edit, marker, diff, mut notes, mut warnings } = wanted;
@@ -111,7 +111,7 @@ pub fn unknown_state(holder: &Holder) -> String {
 fn declared(subject: &Subject<AksTags>, spec: &TagSet, live: &Live) -> Result<Wanted> {
     let of_cluster = inheritance(subject, spec, live)?;
     let tags = settle(&spec.tags, spec.on_remove, live.tagged(), &of_cluster)?;
-    match live.claims.shared()? {
+    match live.claims.our_marker()? {
         ours if tags.holds_any() => Ok(holding(subject, spec, &tags, ours)),
         Some(ours) => letting_go(spec, live, &tags, ours),
         None => Ok(Wanted::new(Action::Update, &tags)),
@@ -137,8 +137,7 @@ fn settle<'a>(
     of_cluster: &Tags,
 ) -> Result<TagPlan<'a>> {
     let mut tags = TagPlan::inheriting(rules, live, of_cluster)?;
-    let marked = live.claims.shared()?.map(|marker| marker.on_remove);
-    if !tags.holds_any() && declared.or(marked) == Some(OnRemove::Release) {
+    if !tags.holds_any() && live.claims.on_remove(declared) == Some(OnRemove::Release) {
         tags.keep_dropped();
     }
     Ok(tags)
@@ -160,9 +159,8 @@ fn holding(subject: &Subject<AksTags>, spec: &TagSet, tags: &TagPlan, ours: Opti
 }
 
 /// An entry still reaches the resource, but leaves the stack no tag to hold, so the marker goes.
-/// An entry that is silent on `onRemove` leaves the choice to the marker.
 fn letting_go(spec: &TagSet, live: &Live, tags: &TagPlan, ours: &Marker) -> Result<Wanted> {
-    let on_remove = spec.on_remove.unwrap_or(ours.on_remove);
+    let on_remove = live.claims.on_remove(spec.on_remove).unwrap_or_default();
     ensure!(
         !(on_remove == OnRemove::Refuse && spec.tags.is_empty()),
         "its last tags would be removed, but it has `onRemove: refuse`; declare them again, or give the entry another `onRemove`"

@@ -39,8 +39,7 @@ pub async fn report(
             Ok(read) => read,
             Err(error) if cluster.retired && error.is::<Absence>() => continue,
             Err(error) => {
-                let message = format!("cannot read cluster {}: {error:#}", cluster.name);
-                rows.push(Err(PlanError::new(&kind_address::<AksTags>(&cluster.name), message)));
+                rows.push(Err(PlanError::unread(&kind_address::<AksTags>(&cluster.name), error)));
                 continue;
             }
         };

@@ -78,12 +78,6 @@ impl TagSet {
                 [Some(&pool.value), node.at_path(&["pools", EVERY_POOL])].into_iter().flatten().collect();
             tag_rules::check(&self.pool_rules(&pool.key), &written, &OF_A_POOL, problems);
         }
-        if self.on_remove == Some(OnRemove::Preserve) {
-            problems.add(
-                node.locate(&["onRemove"]),
-                "`preserve` is for EKS add-ons; write `release` to leave the tags in place",
-            );
-        }
     }
 
     fn check_selecting_tags(&self, written: &Node, context: &Context, problems: &mut Problems) {

@@ -46,7 +46,7 @@ fn api_error<T>(result: &Result<T>) -> Option<&ApiError> {
 }
 
 fn pool_has_gone() -> Stale {
-    Stale("the pool has gone".to_owned())
+    Stale::Moved("the pool has gone".to_owned())
 }
 
 struct Writer<'a> {
@@ -155,7 +155,7 @@ impl Writer<'_> {
         let has_same_tags = now.tags.len() == write.seen.tags.len()
             && now.tags.iter().all(|(key, value)| KEYS.value(&write.seen.tags, key) == Some(value));
         if !has_same_tags || now.provisioning.is_busy() {
-            bail!(Stale("the pool has just changed".to_owned()));
+            bail!(Stale::Moved("the pool has just changed".to_owned()));
         }
         let failure = obstacle::failed(self.aks, &self.subject.name, &now);
         if let Some(obstacle) = failure.or_else(|| obstacle::unfinished_upgrade(&now)) {
@@ -183,7 +183,7 @@ impl Writer<'_> {
             }
             _ => false,
         };
-        Ok(if is_passing { Stale(error.message).into() } else { error.into() })
+        Ok(if is_passing { Stale::Refused(error).into() } else { error.into() })
     }
 
     /// A 200 only means accepted. With no URL that may be polled, `verify` watches the resource.
@@ -196,7 +196,7 @@ impl Writer<'_> {
             watch.pause_at_least(retry_after, "Azure is updating it").await?;
             let reply = self.get(&url).await;
             match api_error(&reply) {
-                Some(error) if error.code.starts_with("AKSOperationPreempted") => bail!(Stale(error.message.clone())),
+                Some(error) if error.code.starts_with("AKSOperationPreempted") => bail!(Stale::Refused(error.clone())),
                 // The operation lies outside the cluster, so a role on the cluster alone cannot read it.
                 Some(error) if error.is(403) || error.is(404) || error.is_inconclusive() => return Ok(()),
                 _ => {}
@@ -210,7 +210,7 @@ impl Writer<'_> {
             match (status.to_lowercase().as_str(), code_and_message(&reply.body)) {
                 ("succeeded", _) => return Ok(()),
                 ("failed" | "canceled", (code, said)) if code.starts_with("AKSOperationPreempted") => {
-                    bail!(Stale(format!("a later operation displaced ours: {said}")))
+                    bail!(Stale::Moved(format!("a later operation displaced ours: {said}")))
                 }
                 ("failed" | "canceled", (code, said)) => bail!(
                     "Azure's operation ended as {status}: {code}: {said}; {}",

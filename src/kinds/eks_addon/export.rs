@@ -40,7 +40,7 @@ pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Ent
     }
     let has_own_role = own_role.is_some();
     let associations = if has_own_role { None } else { item.details.as_ref().map(|details| &details.associations) };
-    let marker = live.claims.shared().ok().flatten();
+    let marker = live.claims.our_readable();
     let entry = (Entry::default().with("name", &item.subject.name).with("version", &live.version))
         .with("configurationValues", document)
         .with("role", own_role.and_then(Result::ok))

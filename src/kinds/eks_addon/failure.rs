@@ -47,7 +47,7 @@ pub fn refusal(settings: &Settings, mut error: ApiError) -> anyhow::Error {
         error.message += "; an add-on cannot take over an existing pod identity association, so delete that one first";
         error.into()
     } else if may_lag_in_iam(settings, &error) {
-        Stale(error.message).into()
+        Stale::Refused(error).into()
     } else {
         stale_if_moved(error)
     }
@@ -55,7 +55,7 @@ pub fn refusal(settings: &Settings, mut error: ApiError) -> anyhow::Error {
 
 /// 409 is an add-on that exists or is busy; 404 is one that has gone.
 pub fn stale_if_moved(error: ApiError) -> anyhow::Error {
-    if matches!(error.status, Some(404 | 409)) { Stale(error.message).into() } else { error.into() }
+    if matches!(error.status, Some(404 | 409)) { Stale::Refused(error).into() } else { error.into() }
 }
 
 fn is_association_in_the_way(error: &ApiError) -> bool {

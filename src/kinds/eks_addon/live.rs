@@ -3,7 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::clock;
 use crate::model::names::RoleArn;
 use crate::model::tags::Tags;
 use crate::model::{Address, Claims, History, Waiting};
@@ -107,12 +106,12 @@ impl Live {
     /// The wait for a DEGRADED add-on to heal by itself.
     pub fn healing(&self, address: &Address) -> Waiting {
         let reason = format!("the add-on is {}; {}", self.condition(), next_command(address));
-        Waiting { reason, patience: Some(clock::scaled(TIME_TO_HEAL)) }
+        Waiting::ailing(reason, TIME_TO_HEAL)
     }
 
     /// As the stack's marker has it.
     pub fn history(&self) -> History {
-        self.claims.shared().ok().flatten().map(|marker| marker.history.clone()).unwrap_or_default()
+        self.claims.our_readable().map(|marker| marker.history.clone()).unwrap_or_default()
     }
 
     /// Whether the add-on is sick, and `version` takes it back. Nothing holds such a move.

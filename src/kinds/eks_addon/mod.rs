@@ -7,6 +7,7 @@ mod details;
 mod export;
 mod failure;
 mod fields;
+mod hints;
 mod live;
 mod notes;
 mod order;
@@ -49,7 +50,8 @@ fn eks_of(cluster: &Cluster) -> Result<&Eks> {
 
 impl Kind for EksAddons {
     const KEY: &'static str = "eksAddons";
-    const FOREIGN_KEYS: &'static [&'static str] = &["addons"];
+    const TOP_LEVEL_HINTS: &'static [(&'static str, &'static str)] = hints::AT_TOP_LEVEL;
+    const CAN_PRESERVE: bool = true;
     const NOUN: &'static str = "addon";
     const HEALS_SLOWLY: bool = true;
 

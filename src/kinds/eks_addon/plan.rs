@@ -11,7 +11,9 @@ use super::wanted::{Facts, Wanted};
 use super::write::{Doomed, Until, Write};
 use super::{EksAddons, eks_of, notes, role, version};
 use crate::kind::Subject;
-use crate::model::{Action, Difference, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions, Waiting};
+use crate::model::{
+    Action, Difference, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions, Waiting,
+};
 
 pub fn plan(subject: &Subject<EksAddons>, live: Option<&Live>, details: &Details) -> Result<Outcome<Write>> {
     let outcome = match (&subject.spec, live) {
@@ -92,19 +94,15 @@ fn creation(facts: Facts, wanted: &Wanted, held_by: Option<Waiting>) -> Result<O
 /// EKS fixes the namespace at creation, so another one takes a delete and a create.
 fn replacement(facts: Facts, wanted: &Wanted, live: &Live, from: &str) -> Result<Outcome<Write>> {
     let to = facts.spec.namespace.as_ref().map_or("", |namespace| namespace.as_str());
-    ensure!(
-        facts.tenure.may_be_deleted(),
-        "moving it from namespace {from} to {to} replaces it, and it has `onRemove: {}`; set `onRemove: delete` to allow that",
-        facts.tenure.on_remove.word()
-    );
+    let effect = "the add-on and its software are deleted, then installed anew";
+    let mut diff = vec![Difference::new(["namespace"], from, to).noting(effect)];
+    facts.tenure.check_replacement(&diff, "the add-on", IfUnowned::Allow)?;
     let at_risk = wanted.undeclared()?;
     ensure!(
         at_risk.is_empty(),
         "moving it from namespace {from} to {to} replaces it, which could lose what the manifest does not declare: {}; declare these (`trueup export` prints them), or remove them first",
         at_risk.join(", ")
     );
-    let effect = "the add-on and its software are deleted, then installed anew";
-    let mut diff = vec![Difference::new(["namespace"], from, to).noting(effect)];
     diff.extend(wanted.diff());
     let write = Write::Create { settings: Box::new(wanted.creation()?), replaces: Some(Doomed::of(live)) };
     let proposal = Proposal { held_by: hold(facts, wanted, live), ..Proposal::new(Action::Replace, diff, write) };

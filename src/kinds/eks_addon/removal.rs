@@ -6,7 +6,7 @@ use super::live::{AddonStatus, Live};
 use super::write::{Doomed, Software, Write};
 use super::{AGENT, EksAddons, eks_of, tags};
 use crate::kind::Subject;
-use crate::model::{Action, Difference, OnRemove, Outcome, Proposal, Removal, Waiting};
+use crate::model::{Action, Difference, Fate, OnRemove, Outcome, Proposal, Removal, Waiting};
 
 /// Deleting one of these with its software takes a cluster's network or DNS down.
 const ESSENTIAL: [&str; 4] = ["vpc-cni", "coredns", "kube-proxy", AGENT];
@@ -20,22 +20,22 @@ pub fn default_on_remove(name: &str) -> OnRemove {
 pub fn plan(subject: &Subject<EksAddons>, live: &Live) -> Result<Outcome<Write>> {
     let is_unowned = live.claims.ours.is_none() && live.claims.others.is_empty();
     let prunes_unowned = eks_of(&subject.cluster)?.exclusive && subject.removal == Removal::AsMarked;
-    let choice = match live.claims.removal(subject.removal)? {
-        Some(OnRemove::Release) if prunes_unowned => bail!(EXCLUSIVE_REFUSAL),
+    let fate = match live.claims.fate(subject.removal)? {
+        Fate::NotOurs if prunes_unowned && is_unowned => Fate::under(default_on_remove(&subject.name))?,
+        Fate::NotOurs => return Ok(Outcome::in_sync()),
+        Fate::Release if prunes_unowned => bail!(EXCLUSIVE_REFUSAL),
         // Two stacks that raced for it have both marked it; it stays with the other.
-        Some(_) if !live.claims.others.is_empty() => OnRemove::Release,
-        Some(choice) => choice,
-        None if prunes_unowned && is_unowned => default_on_remove(&subject.name),
-        None => return Ok(Outcome::in_sync()),
+        _ if !live.claims.others.is_empty() => Fate::Release,
+        fate => fate,
     };
     if live.is_deleting() {
         return Ok(Outcome::wait(Waiting::on("the add-on is DELETING")));
     }
-    if choice == OnRemove::Release {
+    if fate == Fate::Release {
         let proposal = Proposal::new(Action::Release, Vec::new(), tags::release(live, &subject.stack));
         return Ok(Outcome::change(proposal).noting(["only the marker goes; the add-on stays as it is".to_owned()]));
     }
-    let software = if choice == OnRemove::Preserve { Software::Stays } else { Software::Goes };
+    let software = if fate == Fate::Preserve { Software::Stays } else { Software::Goes };
     let has_failed = live.status == AddonStatus::DeleteFailed;
     Ok(Outcome::change(deletion(live, software))
         .noting(is_unowned.then(|| "no stack owns it, and the cluster has `eks.exclusive`".to_owned()))

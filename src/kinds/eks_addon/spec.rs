@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::configuration::{self, Declared};
+use super::hints;
 use super::role::{self, RoleSpec};
 use super::tags;
 use crate::api::setting;
@@ -24,24 +25,7 @@ patterned_text!(
 /// An EKS add-on.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-hints" = {
-    "attachPolicyARNs": "write `role: {policyArns: […]}`",
-    "policyArns": "write `role: {policyArns: […]}`",
-    "policyArn": "write `role: {policyArns: [ARN]}`",
-    "managedPolicyArns": "write `role: {policyArns: […]}`",
-    "attachPolicy": "write `role: {policy: …}`",
-    "inlinePolicy": "write `role: {policy: …}`",
-    "policy": "write `role: {policy: …}`",
-    "assumeRolePolicy": "trueup writes the trust policy; write `role: {trust: podIdentity}` or `role: {trust: irsa}`",
-    "wellKnownPolicies": "write `role: recommended`, or the policy itself in `role: {policy: …}`",
-    "permissionsBoundary": "write `role: {permissionsBoundary: ARN}`",
-    "useDefaultPodIdentityAssociations": "write `role: recommended`",
-    "serviceAccountRoleARN": "write `serviceAccountRoleArn`",
-    "namespaceConfig": "write `namespace: NAME`",
-    "addonName": "write `name`",
-    "addonVersion": "write `version`",
-    "preserve": "write `onRemove: preserve`"
-}))]
+#[schemars(extend("x-hints" = hints::in_addon()))]
 pub struct Addon {
     /// The add-on's name in EKS, such as `vpc-cni`.
     pub name: Name,
@@ -93,17 +77,7 @@ pub enum Version {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-hints" = {
-    "serviceAccountName": "write `serviceAccount`",
-    "roleARN": "write `roleArn`",
-    "namespace": "the add-on's own namespace is used; remove it",
-    "permissionPolicyARNs": "write `role: {policyArns: […]}` in place of `podIdentityAssociations`",
-    "permissionPolicy": "write `role: {policy: …}` in place of `podIdentityAssociations`",
-    "permissionPolicyName": "write `role: {policy: …}` in place of `podIdentityAssociations`; trueup names the policy",
-    "permissionsBoundaryARN": "write `role: {permissionsBoundary: ARN}` in place of `podIdentityAssociations`",
-    "roleName": "write `role: recommended` in place of `podIdentityAssociations`; trueup names the role",
-    "wellKnownPolicies": "write `role: recommended` in place of `podIdentityAssociations`"
-}))]
+#[schemars(extend("x-hints" = hints::in_association()))]
 pub struct Association {
     /// The name of one of the add-on's service accounts.
     pub service_account: String,

@@ -47,12 +47,12 @@ fn doubt(key: &str, value: &str) -> Option<String> {
 }
 
 /// What an entry's rules do to the live tags.
-pub struct TagPlan<'a> {
+pub struct AddonTags<'a> {
     rules: &'a Rules,
     plan: tags::TagPlan<'a>,
 }
 
-impl<'a> TagPlan<'a> {
+impl<'a> AddonTags<'a> {
     pub fn new(spec: &'a Addon, live: Option<&'a Live>) -> Result<Self> {
         Ok(Self { rules: &spec.tags, plan: tags::TagPlan::new(&spec.tags, tagged(live))? })
     }

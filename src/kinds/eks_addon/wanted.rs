@@ -11,7 +11,7 @@ use super::details::Details;
 use super::fields::{ASSOCIATIONS, Owned, ROLE};
 use super::live::Live;
 use super::spec::{Addon, Association, Setting};
-use super::tags::TagPlan;
+use super::tags::AddonTags;
 use super::write::Settings;
 use super::{EksAddons, role, version};
 use crate::kind::Subject;
@@ -53,7 +53,7 @@ pub struct Wanted<'a> {
     pub role: Field<RoleArn>,
     /// Neither side is ever an empty list.
     pub associations: Field<BTreeSet<Association>>,
-    pub tags: TagPlan<'a>,
+    pub tags: AddonTags<'a>,
     /// As it should be once all is written.
     pub marker: Marker,
 }
@@ -72,7 +72,7 @@ impl<'a> Wanted<'a> {
         let live_associations = details.associations.clone().filter(|list| live.is_some() && !list.is_empty());
         let associations = owned.settle(ASSOCIATIONS, &role::association_setting(facts), live_associations.as_ref());
         owned.fields.extend(role::marker_fields(facts));
-        let tags = TagPlan::new(spec, live)?;
+        let tags = AddonTags::new(spec, live)?;
         let marker = Marker {
             fields: owned.fields,
             kept: owned.kept,

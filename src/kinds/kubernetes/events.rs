@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1 as core;
 
 use crate::api::ApiError;
 use crate::api::kube::object::EVENT;
-use crate::api::kube::{KubeClient, Object};
+use crate::api::kube::{KubeClient, Object, Which};
 use crate::clock;
 use crate::model::description::{Event, Particulars};
 use crate::text::redact;
@@ -34,7 +34,7 @@ impl Workload<'_> {
     }
 
     async fn events(&self, kube: KubeClient<'_>) -> Result<Vec<Event>, ApiError> {
-        let listed = kube.list(EVENT, self.namespace, "").await?;
+        let listed = kube.list(EVENT, self.namespace, Which::All).await?;
         let all: Vec<core::Event> = listed.iter().map(Object::typed).collect::<Result<_, _>>()?;
         Ok(all.iter().filter(|event| self.includes(&event.involved_object)).map(shown).collect())
     }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Event, Pod, PodCondition};
 
-use crate::clock;
 use crate::model::Waiting;
 
 /// Long enough for a back-off, or a registry's hiccup, to pass.
@@ -29,11 +28,6 @@ pub fn is_ready(pod: &Pod) -> bool {
     !is_terminating(pod) && condition(pod, "Ready").is_some_and(|condition| condition.status == "True")
 }
 
-/// A wait that fails the change once it has lasted for `patience`.
-pub fn stuck(reason: String, patience: Duration) -> Waiting {
-    Waiting { patience: Some(clock::scaled(patience)), ..Waiting::on(reason) }
-}
-
 fn reason_and_message(reason: &Option<String>, message: &Option<String>) -> String {
     let parts: Vec<_> = reason.iter().chain(message).map(String::as_str).filter(|part| !part.is_empty()).collect();
     parts.join(": ")
@@ -45,17 +39,17 @@ pub fn obstacle(pod: &Pod) -> Option<Waiting> {
     let name = name(pod);
     if let Some(condition) = condition(pod, "PodScheduled").filter(|condition| condition.status == "False") {
         let why = reason_and_message(&condition.reason, &condition.message);
-        return Some(stuck(format!("pod {name} cannot be scheduled: {why}"), SCHEDULING_PATIENCE));
+        return Some(Waiting::ailing(format!("pod {name} cannot be scheduled: {why}"), SCHEDULING_PATIENCE));
     }
     if status.phase.as_deref() == Some("Failed") {
         let why = reason_and_message(&status.reason, &status.message);
-        return Some(stuck(format!("pod {name} has failed: {why}"), PATIENCE));
+        return Some(Waiting::ailing(format!("pod {name} has failed: {why}"), PATIENCE));
     }
     let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
     containers.filter(|container| !container.ready).find_map(|container| {
         let causes: Vec<_> = why_waiting(container).into_iter().chain(crash(pod, container)).collect();
         let reason = format!("container {} of pod {name} cannot start: {}", container.name, causes.join("; "));
-        (!causes.is_empty()).then(|| stuck(reason, PATIENCE))
+        (!causes.is_empty()).then(|| Waiting::ailing(reason, PATIENCE))
     })
 }
 
@@ -100,7 +94,7 @@ pub fn refusal(events: &[Event]) -> Option<Waiting> {
     let creates =
         events.iter().filter(|event| has_failed(event) || event.reason.as_deref() == Some("SuccessfulCreate"));
     let latest = creates.max_by_key(|event| (event.last_timestamp.as_ref().map(|time| time.0), has_failed(event)))?;
-    has_failed(latest).then(|| stuck(quote(latest), PATIENCE))
+    has_failed(latest).then(|| Waiting::ailing(quote(latest), PATIENCE))
 }
 
 #[cfg(test)]

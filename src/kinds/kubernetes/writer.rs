@@ -34,7 +34,7 @@ impl<'a> Writer<'a> {
     }
 
     pub async fn create_namespace(&mut self, name: &str) -> Result<()> {
-        let namespace = Object::from_typed(NAMESPACE.id("", name), &Namespace::default());
+        let namespace = Object::from_typed(NAMESPACE.cluster_id(name), &Namespace::default());
         self.apply(&labelled(namespace, &self.task.session.stack)).await
     }
 
@@ -107,7 +107,7 @@ impl<'a> Writer<'a> {
         if [404, 409, 422].into_iter().any(|status| error.is(status))
             && self.kube.get(id).await?.as_ref().map(Object::version) != self.known.get(id).map(Object::version)
         {
-            return Err(Stale(format!("{id} has changed since it was read")).into());
+            return Err(Stale::Moved(format!("{id} has changed since it was read")).into());
         }
         Err(error).with_context(|| format!("cannot write {id}"))
     }
@@ -127,7 +127,7 @@ impl<'a> Writer<'a> {
         if !live.is_terminating() {
             self.task.proceed(&format!("deleting {id}"))?;
             self.kube.delete(&live).await.map_err(|error| match error.is(409) {
-                true => anyhow!(Stale(format!("{id} has been replaced since it was read"))),
+                true => anyhow!(Stale::Moved(format!("{id} has been replaced since it was read"))),
                 false => anyhow!(error).context(format!("cannot delete {id}")),
             })?;
         }

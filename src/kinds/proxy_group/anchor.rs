@@ -11,7 +11,7 @@ use super::operator;
 use super::settings::{Blueprint, Form, Settings};
 use super::spec::DEFAULT_NAMESPACE;
 use crate::api::kube::object::CONFIG_MAP;
-use crate::api::kube::{Id, KubeClient, Object};
+use crate::api::kube::{Id, KubeClient, Object, Which};
 use crate::kinds::kubernetes;
 use crate::model::{Claims, Marker};
 use crate::text::digest;
@@ -119,7 +119,7 @@ impl Group {
 pub async fn find(kube: KubeClient<'_>, stack: &str, only: Option<&str>) -> Result<BTreeMap<String, Group>> {
     let selector = only.map_or_else(|| GROUP_LABEL.to_owned(), |name| format!("{GROUP_LABEL}={name}"));
     let (maps, of_operator) =
-        tokio::try_join!(kube.list_everywhere(CONFIG_MAP, &selector), operator::list_groups(kube))?;
+        tokio::try_join!(kube.list_everywhere(CONFIG_MAP, Which::Labelled(&selector)), operator::list_groups(kube))?;
     let anchors = maps.into_iter().filter(|map| map.id.name.starts_with(NAME_PREFIX));
     let mut anchored: Vec<_> = anchors.map(|anchor| Group::from_anchor(stack, anchor)).collect();
     // Among namesakes in several namespaces, the last one wins: ours, or else one that another stack owns.

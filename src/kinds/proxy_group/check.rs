@@ -11,7 +11,7 @@ use super::spec::{EgressEntry, GroupType, IngressEntry, Mode, Port, Spec};
 use super::{class, image, standalone};
 use crate::api::kube::object::items;
 use crate::manifest::{Context, Node, Problems};
-use crate::model::{Cluster, OnRemove};
+use crate::model::Cluster;
 use crate::text::suggest;
 
 const LONGEST_SERVICE_NAME: usize = 63;
@@ -28,9 +28,6 @@ pub fn group(spec: &mut Spec, node: &Node, context: &Context, problems: &mut Pro
 
 fn check_fields(spec: &Spec, mode: Mode, node: &Node, problems: &mut Problems) {
     let mut fault = |key: &str, message: String| problems.add(node.locate(&[key]), message);
-    if spec.on_remove == Some(OnRemove::Preserve) {
-        fault("onRemove", "`preserve` is for EKS add-ons; write `release` to leave the group running".to_owned());
-    }
     if node.get("tags").is_some_and(|tags| tags.items().is_empty()) && spec.tags.is_some() {
         fault("tags", "a proxy needs at least one tag; name one, or remove `tags` to get tag:k8s".to_owned());
     }

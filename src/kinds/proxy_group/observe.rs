@@ -13,7 +13,7 @@ use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::api::tailscale::Tailscale;
 use crate::kind::{Session, Subject};
 use crate::kinds::kubernetes;
-use crate::model::OnRemove;
+use crate::model::Fate;
 
 #[derive(Default)]
 pub struct Details {
@@ -47,9 +47,8 @@ pub async fn inspect(
     }
     let claims = details.group.as_ref().map(|group| group.claims.clone()).unwrap_or_default();
     let spec = subject.spec.as_ref().filter(|_| claims.sole().is_ok());
-    let is_deleted = subject.spec.is_none()
-        && !subject.in_full
-        && matches!(claims.removal(subject.removal), Ok(Some(OnRemove::Delete)));
+    let is_deleted =
+        subject.spec.is_none() && !subject.in_full && matches!(claims.fate(subject.removal), Ok(Fate::Delete));
     if let Some(spec) = spec {
         details.settle(kube, subject, spec).await?;
     } else if !is_deleted && !subject.in_full {
@@ -108,7 +107,7 @@ impl Details {
         }
         let anchor = self.group.as_ref().and_then(|group| group.anchor.as_ref());
         if anchor.is_none_or(|anchor| anchor.id.namespace != namespace) {
-            self.lacks_namespace = match kube.get(&NAMESPACE.id("", namespace)).await {
+            self.lacks_namespace = match kube.get(&NAMESPACE.cluster_id(namespace)).await {
                 // Whoever may not read namespaces may not create one, and has been given rights in this one.
                 Err(error) if error.is(403) => false,
                 found => found?.is_none(),
@@ -188,7 +187,7 @@ impl Details {
         found.extend(operator::get_served(kube, unread).await?);
 
         // A ProxyGroup that something else made is ours only by adoption.
-        let adopts = self.group.as_ref().is_some_and(|group| group.claims.readable().all(|marker| marker.adopted));
+        let adopts = self.group.as_ref().is_some_and(|group| !group.claims.is_made_by_a_stack());
         let is_ours = |object: &Object| {
             let is_made_by_us = kubernetes::is_applied_by_trueup(object)
                 && object.label(GROUP_LABEL).is_none_or(|name| name == earlier.name)

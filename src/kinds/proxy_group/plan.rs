@@ -12,7 +12,7 @@ use super::{ProxyGroups, operator, standalone};
 use crate::api::kube::object::NAMESPACE;
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{compare, manager, whole};
-use crate::model::{Action, Difference, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Waiting};
+use crate::model::{Action, Fate, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Waiting};
 
 /// How a group that is in sync is doing.
 #[derive(Default)]
@@ -41,10 +41,12 @@ fn write(steps: Vec<Step>, details: &Details, form: &Form, name: &str) -> Write 
 }
 
 fn undeclared(subject: &Subject<ProxyGroups>, group: &Group, details: &Details) -> Result<Outcome<Write>> {
-    let (Some(choice), Some(anchor)) = (group.claims.removal(subject.removal)?, &group.anchor) else {
-        return Ok(Outcome::in_sync());
+    let fate = group.claims.fate(subject.removal)?;
+    let anchor = match &group.anchor {
+        Some(anchor) if fate != Fate::NotOurs => anchor,
+        _ => return Ok(Outcome::in_sync()),
     };
-    let outcome = if choice == OnRemove::Delete {
+    let outcome = if fate == Fate::Delete {
         let form = group.known_form()?;
         let applied = group.applied.clone().unwrap_or_default();
         let old = Blueprint { stack: &subject.stack, name: &subject.name, form, settings: &applied };
@@ -105,7 +107,7 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
 
     let mut steps = Vec::new();
     if details.lacks_namespace {
-        work.diff.push(whole(&NAMESPACE.id("", &form.namespace), (), "created"));
+        work.diff.push(whole(&NAMESPACE.cluster_id(&form.namespace), (), "created"));
         steps.push(Step::CreateNamespace(form.namespace.clone()));
     }
     let anchor = |applied| Step::Apply(anchor::object(wanted, &marker, applied, Some(&details.home)));
@@ -114,14 +116,10 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
     steps.push(anchor(Some(settings)));
 
     let mut diff = work.diff;
-    match marked {
-        Some(before) => Difference::of_marker(&mut diff, before, &marker),
-        None if tenure.takes_over() => {
-            diff.retain(|difference| !difference.routine);
-            diff.push(Difference::new(["onRemove"], (), tenure.on_remove));
-        }
-        None => diff.extend(spec.on_remove.map(|choice| Difference::new(["onRemove"], (), choice))),
+    if tenure.takes_over() {
+        diff.retain(|difference| !difference.routine);
     }
+    tenure.show_terms(&mut diff, marked, &marker);
     if diff.is_empty() {
         diff.push(whole(&anchor::id(&form.namespace, &subject.name), "out of date", "rewritten").routine());
     }
@@ -199,7 +197,7 @@ fn replace(
     // A ProxyGroup with no anchor is in no namespace, so that is nothing to change.
     let namespace = if group.anchor.is_some() { &form.namespace } else { &wanted.form.namespace };
     let mut diff = Form::diff(Some(&Form { namespace: namespace.clone(), ..form.clone() }), Some(wanted.form));
-    tenure.check_replacement(&diff, "the group")?;
+    tenure.check_replacement(&diff, "the group", IfUnowned::Refuse)?;
 
     // Nothing is removed unless its successor can be built.
     let ids = match wanted.form.mode {

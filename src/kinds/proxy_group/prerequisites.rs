@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use serde_json::json;
 
 use super::backend::BackendService;
+use super::operator::{PROXY_CLASS, PROXY_GROUP};
 use super::spec::DEFAULT_NAMESPACE;
-use crate::api::kube::Object;
 use crate::api::kube::object::items;
+use crate::api::kube::{Id, Object};
 use crate::kind::Prerequisite;
 use crate::manifest::Node;
 
@@ -16,11 +18,9 @@ pub fn of(entries: &[Node]) -> Vec<Prerequisite> {
     let mut backends: BTreeMap<_, BTreeSet<u16>> = BTreeMap::new();
     for group in entries.iter().map(Node::to_json) {
         let is_operated = group["mode"] == "operator";
-        needed.extend(is_operated.then_some(Prerequisite::TailscaleOperator));
+        needed.extend(is_operated.then_some(Prerequisite::ControllerOf(PROXY_GROUP)));
         if let Some(name) = group["proxyClass"].as_str().filter(|_| is_operated) {
-            needed.push(Prerequisite::Object(json!({
-                "apiVersion": "tailscale.com/v1alpha1", "kind": "ProxyClass", "metadata": {"name": name}, "spec": {},
-            })));
+            needed.push(Prerequisite::Object(Object::new(PROXY_CLASS.cluster_id(name), json!({"spec": {}}))));
         }
         let namespace = group["namespace"].as_str().unwrap_or(DEFAULT_NAMESPACE);
         let ports =
@@ -32,10 +32,18 @@ pub fn of(entries: &[Node]) -> Vec<Prerequisite> {
         }
     }
     for (id, ports) in backends {
-        let ports: Value = ports.iter().map(|port| json!({"name": format!("tcp-{port}"), "port": port})).collect();
-        let spec = json!({"selector": {"app": id.name}, "ports": ports});
-        needed.push(Prerequisite::Namespace(id.namespace.clone()));
-        needed.push(Prerequisite::Object(Object::new(id, json!({"spec": spec})).json));
+        needed.push(Prerequisite::Object(backend_service(id, &ports)));
     }
     needed
+}
+
+fn backend_service(id: Id, ports: &BTreeSet<u16>) -> Object {
+    let port =
+        |port: &u16| ServicePort { name: Some(format!("tcp-{port}")), port: (*port).into(), ..ServicePort::default() };
+    let spec = ServiceSpec {
+        selector: Some([("app".to_owned(), id.name.clone())].into()),
+        ports: Some(ports.iter().map(port).collect()),
+        ..ServiceSpec::default()
+    };
+    Object::from_typed(id, &Service { spec: Some(spec), ..Service::default() })
 }

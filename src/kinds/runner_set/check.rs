@@ -9,7 +9,7 @@ use super::spec::{Mode, SecretSource, Spec};
 use super::{credentials, docker, pod};
 use crate::kinds::kubernetes::input::{annotation_faults, label_faults, resource_faults};
 use crate::manifest::{Data, Node, Problems};
-use crate::model::{Cluster, OnRemove};
+use crate::model::Cluster;
 use crate::text::suggest;
 
 /// The chart's limit, which leaves room for what the controller appends.
@@ -54,9 +54,6 @@ fn single_values(spec: &Spec, node: &Node, problems: &mut Problems) {
             &["minRunners"],
             format!("`minRunners` ({least}) is above `maxRunners` ({most}); lower it, or raise that"),
         );
-    }
-    if spec.on_remove == Some(OnRemove::Preserve) {
-        fault(&["onRemove"], "`preserve` is for EKS add-ons; write `release` to leave the set running".to_owned());
     }
     if spec.runner_group.as_ref().is_some_and(|group| group.trim().is_empty()) {
         fault(

@@ -9,7 +9,7 @@ use super::objects::VERSION_LABEL;
 use super::spec::{Account, Spec};
 use crate::api::ApiError;
 use crate::api::kube::object::DEPLOYMENT;
-use crate::api::kube::{Id, KubeClient, Object};
+use crate::api::kube::{Id, KubeClient, Object, Which};
 
 const SELECTOR: &str = "app.kubernetes.io/part-of=gha-rs-controller";
 const ACCOUNT_LABEL: &str = "actions.github.com/controller-service-account-name";
@@ -36,8 +36,8 @@ pub struct Deployment {
 /// The controllers' Deployments: in `namespace`, where that is known.
 pub async fn list(kube: KubeClient<'_>, namespace: Option<&str>) -> Result<Vec<Deployment>, ApiError> {
     let found = match namespace {
-        Some(namespace) => kube.list(DEPLOYMENT, namespace, SELECTOR).await?,
-        None => kube.list_everywhere(DEPLOYMENT, SELECTOR).await?,
+        Some(namespace) => kube.list(DEPLOYMENT, namespace, Which::Labelled(SELECTOR)).await?,
+        None => kube.list_everywhere(DEPLOYMENT, Which::Labelled(SELECTOR)).await?,
     };
     found.iter().map(Deployment::read).collect()
 }

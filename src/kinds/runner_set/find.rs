@@ -8,7 +8,7 @@ use super::objects::{COMPONENT_LABEL, RUNNER_SET};
 use super::parts::Part;
 use crate::api::ApiError;
 use crate::api::kube::object::ROLE;
-use crate::api::kube::{KubeClient, Object};
+use crate::api::kube::{KubeClient, Object, Which};
 use crate::kinds::kubernetes;
 use crate::model::Claims;
 
@@ -36,8 +36,10 @@ impl Namesakes {
 
 pub async fn all(kube: KubeClient<'_>, stack: &str) -> Result<BTreeMap<String, Namesakes>> {
     let selector = format!("{COMPONENT_LABEL}={}", Part::ManagerRole.component().unwrap_or_default());
-    let (sets, mut roles) =
-        tokio::try_join!(if_served(kube, kube.list_everywhere(RUNNER_SET, "")), kube.list_everywhere(ROLE, &selector))?;
+    let (sets, mut roles) = tokio::try_join!(
+        if_served(kube, kube.list_everywhere(RUNNER_SET, Which::All)),
+        kube.list_everywhere(ROLE, Which::Labelled(&selector))
+    )?;
     // An anchor may have lost its label.
     let listed: BTreeSet<_> = roles.iter().map(|role| &role.id).collect();
     let anchors = sets.iter().map(|set| Part::ManagerRole.id(&set.id.namespace, &set.id.name));

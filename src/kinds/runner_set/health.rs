@@ -8,7 +8,6 @@ use super::observe::Site;
 use super::registration;
 use crate::api::ApiError;
 use crate::api::kube::{Id, Object};
-use crate::clock;
 use crate::kinds::kubernetes::pods;
 use crate::model::Waiting;
 
@@ -50,7 +49,7 @@ pub fn waiting(site: &Site, set: &Object) -> Option<Waiting> {
         || "no controller watches its namespace".to_owned(),
         |controller| format!("see `kubectl -n {} logs deploy/{}`", controller.id.namespace, controller.id.name),
     );
-    let stuck = |reason: String| Some(Waiting { reason, patience: Some(clock::scaled(PATIENCE)) });
+    let stuck = |reason: String| Some(Waiting::ailing(reason, PATIENCE));
     if set.is_terminating() {
         Some(Waiting::on("it is being deleted"))
     } else if set["status"]["phase"] == "Outdated" {

@@ -11,7 +11,7 @@ use super::parts::Part;
 use super::spec::{Mode, Texts};
 use super::{RunnerSets, controller, credentials};
 use crate::api::kube::object::{NAMESPACE, POD, SECRET};
-use crate::api::kube::{Id, KubeClient, Object, Objects};
+use crate::api::kube::{Id, KubeClient, Object, Objects, Which};
 use crate::kind::Subject;
 use crate::kinds::kubernetes;
 use crate::model::Claims;
@@ -101,7 +101,7 @@ pub async fn inspect(kube: KubeClient<'_>, subject: &Subject<RunnerSets>, live: 
         details.former = Some(read(&former.namespace).await?);
     }
     if site.part(Part::ManagerRole).is_none_or(Object::is_terminating) {
-        details.lacks_namespace = match kube.get(&NAMESPACE.id("", &spec.namespace)).await {
+        details.lacks_namespace = match kube.get(&NAMESPACE.cluster_id(&spec.namespace)).await {
             // Whoever may not read namespaces has been given rights in this one.
             Err(error) if error.is(403) => false,
             found => found?.is_none_or(|namespace| namespace.is_terminating()),
@@ -149,7 +149,7 @@ async fn read_listeners(kube: KubeClient<'_>, site: &Site) -> Result<Vec<Listene
     let selector = format!("{NAME_LABEL}={name},{NAMESPACE_LABEL}={namespace},{COMPONENT_LABEL}!=runner");
     let mut listeners = Vec::new();
     for deployment in site.watching() {
-        for pod in kube.list(POD, &deployment.id.namespace, &selector).await? {
+        for pod in kube.list(POD, &deployment.id.namespace, Which::Labelled(&selector)).await? {
             listeners.push(Listener::read(&pod)?);
         }
     }

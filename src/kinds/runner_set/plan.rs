@@ -18,7 +18,7 @@ use super::{RunnerSets, coexist, credentials, diff, health, losses, removal};
 use crate::api::kube::{Object, Objects};
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{self, FieldChange, Fields, compare, is_applied_by, manager};
-use crate::model::{Action, Difference, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
+use crate::model::{Action, Difference, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 use crate::text::digest;
 
 pub fn plan(subject: &Subject<RunnerSets>, details: &Details) -> Result<Outcome<Write>> {
@@ -148,7 +148,7 @@ impl<'a> Planner<'a> {
         let changes = compare(&wanted.set, live, &manager(self.stack)).changes;
         let fixed: Vec<_> = changes.iter().filter(|change| coexist::alters_fixed(change)).map(diff::of_set).collect();
         if !fixed.is_empty() {
-            self.tenure.check_replacement(&fixed, "the set")?;
+            self.tenure.check_replacement(&fixed, "the set", IfUnowned::Refuse)?;
             return self.make_way(live);
         }
         coexist::check_set(&wanted.set, live, &manager(self.stack))?;
@@ -234,7 +234,7 @@ impl<'a> Planner<'a> {
             bail!("it cannot move, since this stack never wrote {}; declare it where it is to adopt it", set.id);
         }
         let mut shown = vec![Difference::new(["namespace"], &former.namespace, &self.site.namespace)];
-        self.tenure.check_replacement(&shown, "the set")?;
+        self.tenure.check_replacement(&shown, "the set", IfUnowned::Refuse)?;
         let wanted = self.wanted(None);
         if let Some(old) = former.set() {
             shown.extend(diff::of_successor(old, &wanted.set));
@@ -255,17 +255,10 @@ impl<'a> Planner<'a> {
 
     fn propose(&self, action: Action, work: Work, step: &'static str) -> Outcome<Write> {
         let Work { mut diff, steps, .. } = work;
-        match self.marked {
-            // A set that someone else made beside our old anchor is adopted with a new marker, which is not
-            // compared with the old one. If its `onRemove` is weaker, though, the plan must show that loss.
-            Some(before) if before.adopted == self.marker.adopted || self.weakens(before) => {
-                Difference::of_marker(&mut diff, before, &self.marker)
-            }
-            _ if self.tenure.takes_over() || self.spec.on_remove.is_some() => {
-                diff.push(Difference::new(["onRemove"], (), self.marker.on_remove))
-            }
-            _ => {}
-        }
+        // A set that someone else made beside our old anchor is adopted with a new marker, which is not
+        // compared with the old one. If its `onRemove` is weaker, though, the plan must show that loss.
+        let before = self.marked.filter(|before| before.adopted == self.marker.adopted || self.weakens(before));
+        self.tenure.show_terms(&mut diff, before, &self.marker);
         // Housekeeping is shown only where it is all that an update does.
         if action != Action::Update || diff.iter().any(|difference| !difference.routine) {
             diff.retain(|difference| !difference.routine);

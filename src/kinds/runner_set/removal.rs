@@ -8,19 +8,21 @@ use super::write::{Step, Write};
 use super::{controller, credentials, registration};
 use crate::api::kube::{Id, Object};
 use crate::kinds::kubernetes::is_applied_by;
-use crate::model::{Action, Difference, OnRemove, Outcome, Proposal, Removal};
+use crate::model::{Action, Difference, Fate, Outcome, Proposal, Removal};
 
 pub const JOBS_NOTE: &str = "running jobs finish first; then the set leaves GitHub";
 
 pub fn undeclared(site: &Site, stack: &str, how: Removal) -> Result<Outcome<Write>> {
-    let (Some(choice), Some(anchor)) = (site.claims.removal(how)?, site.part(Part::ManagerRole)) else {
-        return Ok(Outcome::in_sync());
+    let fate = site.claims.fate(how)?;
+    let anchor = match site.part(Part::ManagerRole) {
+        Some(anchor) if fate != Fate::NotOurs => anchor,
+        _ => return Ok(Outcome::in_sync()),
     };
     // An approval to remove this set does not pass to a namesake made since.
     let target = Some(anchor.uid().to_owned());
     let is_anothers = site.set().is_some_and(|set| !is_applied_by(stack, set));
-    if choice != OnRemove::Delete || is_anothers {
-        let why = if choice == OnRemove::Delete { ", since this stack never wrote the set" } else { "" };
+    if fate != Fate::Delete || is_anothers {
+        let why = if fate == Fate::Delete { ", since this stack never wrote the set" } else { "" };
         let notes = vec![format!("only the marker goes{why}; the runners stay")];
         let write = Write { known: site.objects.clone(), steps: vec![Step::Release(anchor.id.clone())] };
         return Ok(Outcome { notes, target, ..Outcome::change(Proposal::new(Action::Release, Vec::new(), write)) });

@@ -74,7 +74,7 @@ impl<'a> TagPlan<'a> {
 
     /// For a node pool. `of_cluster` are the tags that its cluster will have.
     pub fn inheriting(rules: &'a Rules, live: Tagged<'a>, of_cluster: &Tags) -> Result<Self> {
-        let held_before = live.claims.shared()?.map(Holdings::of).unwrap_or_default();
+        let held_before = live.claims.our_marker()?.map(Holdings::of).unwrap_or_default();
         let mut plan = Self {
             live,
             rules,

@@ -71,7 +71,7 @@ impl Evidence {
 }
 
 fn before_change(proposal: &Proposal<()>, versions: Option<&Versions>) -> Condition {
-    if let Some(waiting) = proposal.held_by.as_ref().filter(|waiting| waiting.patience.is_some()) {
+    if let Some(waiting) = proposal.held_by.as_ref().filter(|waiting| waiting.is_unhealthy()) {
         return Condition::Sick(without_advice(&waiting.reason));
     }
     if let Some(installed) = versions.filter(|versions| !versions.is_healthy).and_then(|sick| sick.installed.as_ref()) {

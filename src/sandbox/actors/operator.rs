@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Step, Truth, digest};
 use super::{Operator, operator_ingress};
-use crate::sandbox::kube::{crd, is_terminating, name_of};
+use crate::sandbox::kube::{Scope, crd, is_terminating, name_of};
 use crate::sandbox::wire::{items, text, without_nulls};
 
 const API: &str = "tailscale.com/v1alpha1";
@@ -14,7 +14,8 @@ const PROXY_VALID: &str = "KubeAPIServerProxyValid";
 
 /// What installing the operator adds to a cluster.
 pub fn operator_objects() -> Vec<Value> {
-    let mut objects = Vec::from(["ProxyClass", "ProxyGroup"].map(|kind| crd("tailscale.com", "v1alpha1", kind, false)));
+    let mut objects =
+        Vec::from(["ProxyClass", "ProxyGroup"].map(|kind| crd("tailscale.com", "v1alpha1", kind, Scope::Cluster)));
     objects.push(json!({
         "apiVersion": "networking.k8s.io/v1", "kind": "IngressClass",
         "metadata": {"name": "tailscale"}, "spec": {"controller": "tailscale.com/ts-ingress"},

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Step, digest, owner_reference, stub};
 use super::kubelet::{self, PodState};
-use crate::sandbox::kube::{crd, is_terminating, merge_patch, name_of, namespace_of, secret_value};
+use crate::sandbox::kube::{Scope, crd, is_terminating, merge_patch, name_of, namespace_of, secret_value};
 use crate::sandbox::wire::text;
 
 pub const CONTROLLER_NAMESPACE: &str = "arc-systems";
@@ -41,8 +41,8 @@ pub struct Registration {
 }
 
 pub fn runner_crds() -> Vec<Value> {
-    let [mut set, listener] =
-        ["AutoscalingRunnerSet", "AutoscalingListener"].map(|kind| crd("actions.github.com", "v1alpha1", kind, true));
+    let [mut set, listener] = ["AutoscalingRunnerSet", "AutoscalingListener"]
+        .map(|kind| crd("actions.github.com", "v1alpha1", kind, Scope::Namespaced));
     let containers =
         keyed("name", json!({"env": keyed("name", json!({})), "volumeMounts": keyed("mountPath", json!({}))}));
     let pod =

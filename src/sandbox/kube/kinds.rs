@@ -70,15 +70,21 @@ pub fn object_path(object: &Value) -> String {
     format!("{}/{}", collection_path(object), name_of(object))
 }
 
+#[derive(Clone, Copy, serde::Serialize)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+}
+
 /// A CustomResourceDefinition that accepts any content.
-pub fn crd(group: &str, version: &str, kind: &str, namespaced: bool) -> Value {
+pub fn crd(group: &str, version: &str, kind: &str, scope: Scope) -> Value {
     let plural = plural(kind);
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{group}")},
         "spec": {
             "group": group, "names": {"kind": kind, "plural": plural},
-            "scope": if namespaced { "Namespaced" } else { "Cluster" },
+            "scope": scope,
             "versions": [{
                 "name": version, "served": true, "storage": true, "subresources": {"status": {}},
                 "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(super) use api::api;
-pub use kinds::{collection_path, crd, object_path};
+pub use kinds::{Scope, collection_path, crd, object_path};
 
 use super::actors::Actors;
 use super::wire::text;

@@ -26,7 +26,7 @@ fn another_namespace_replaces_the_add_on_once() {
 fn a_replacement_needs_on_remove_delete() {
     let world = prod_with("{name: coredns}");
     declare(&world, "{name: coredns, namespace: dns}");
-    refused(&world).says("onRemove: delete");
+    refused(&world).says("set `onRemove: delete`");
 }
 
 #[test]

@@ -177,7 +177,7 @@ impl Cluster {
     }
 
     pub fn install_service_monitor_crd(&self) {
-        self.install(&[kube::crd("monitoring.coreos.com", "v1", "ServiceMonitor", true)]);
+        self.install(&[kube::crd("monitoring.coreos.com", "v1", "ServiceMonitor", kube::Scope::Namespaced)]);
     }
 
     pub fn install(&self, objects: &[Value]) {

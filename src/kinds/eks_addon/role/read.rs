@@ -33,7 +33,7 @@ pub struct Lookout {
 }
 
 pub(super) fn is_marked(live: &Live) -> bool {
-    live.claims.shared().ok().flatten().is_some_and(|marker| marker.fields.contains(FIELD))
+    live.claims.our_readable().is_some_and(|marker| marker.fields.contains(FIELD))
 }
 
 impl Lookout {

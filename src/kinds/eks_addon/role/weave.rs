@@ -15,7 +15,7 @@ use super::{BOUNDARY_FIELD, FIELD, Reminder, Roles};
 use crate::api::aws::RoleEdit;
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
-use crate::model::{Action, Decision, OnRemove, Outcome, Proposal, Removal, Waiting};
+use crate::model::{Action, Decision, Fate, Outcome, Proposal, Removal, Waiting};
 
 /// How the pods get the declared roles, and which these are.
 fn declared(facts: Facts) -> Option<(Trust, BTreeSet<Association>)> {
@@ -83,10 +83,10 @@ pub fn with_undeclared(
     details: &Details,
 ) -> Outcome<Write> {
     let Some(roles) = &details.roles else { return outcome };
-    let marker = live.and_then(|live| live.claims.shared().ok().flatten());
+    let fate = live.and_then(|live| live.claims.fate(subject.removal).ok());
     let keeps_all = subject.removal == Removal::MarkerOnly
         || outcome.stays()
-        || marker.is_some_and(|marker| marker.on_remove != OnRemove::Delete);
+        || matches!(fate, Some(Fate::Release | Fate::Preserve));
     let staying = live.filter(|live| !live.is_deleting() && outcome.action() != Some(Action::Delete));
     let is_used = |arn: &str| staying.is_some_and(|live| names(arn, live.role.as_ref(), details.associations.as_ref()));
     let mut plan = plan::plan(roles, UndeclaredBoundary::Stays, |arn| keeps_all || is_used(arn));

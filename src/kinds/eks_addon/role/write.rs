@@ -94,7 +94,7 @@ fn refusal(mut error: ApiError, role: &str, edit: &RoleEdit) -> anyhow::Error {
         _ => false,
     };
     if may_lag {
-        return Stale(error.message).into();
+        return Stale::Refused(error).into();
     }
     if error.class == Class::Final {
         error.message = format!("the IAM role {role}: {}", error.message);

@@ -61,7 +61,7 @@ pub async fn wake(writer: &mut Writer<'_>, id: &Id) -> Result<()> {
 pub async fn await_available(task: &Task, kube: KubeClient<'_>, id: &Id) -> Result<()> {
     let (mut watch, since) = (task.watch(), Instant::now());
     let is_available =
-        |group: &Object| group.condition("ProxyGroupAvailable").is_some_and(|found| found["status"] == "True");
+        |group: &Object| group.condition("ProxyGroupAvailable").is_some_and(|found| found.status == "True");
     while kube.get(id).await?.is_some_and(|group| !is_available(&group)) {
         if since.elapsed() >= clock::scaled(PATIENCE) {
             bail!(

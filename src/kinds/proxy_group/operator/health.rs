@@ -12,10 +12,10 @@ use tokio::time::Instant;
 use super::cleanup::has_no_replicas;
 use super::objects::offered_name;
 use super::{PROXY_CLASS, PROXY_GROUP, retry};
-use crate::api::kube::object::{INGRESS, SERVICE, items, text};
+use crate::api::kube::object::{Condition, INGRESS, SERVICE, items, text};
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::Task;
-use crate::kinds::kubernetes::pods::{quote, stuck};
+use crate::kinds::kubernetes::pods::quote;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::plan::Health;
 use crate::kinds::proxy_group::report::Device;
@@ -33,17 +33,17 @@ const CERTIFICATE: Duration = Duration::from_secs(600);
 const CERTIFICATE_ADVICE: &str = "check that the tailnet has HTTPS certificates turned on, and that its policy has `autoApprovers.services` for the group's tags";
 
 /// The condition, if it is about the object as it is now.
-fn current<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
-    let generation = |value: &Value| value.as_u64().unwrap_or(0);
-    object.condition(name).filter(|condition| match generation(&condition["observedGeneration"]) {
+fn current(object: &Object, name: &str) -> Option<Condition> {
+    let generation = object["metadata"]["generation"].as_i64().unwrap_or(0);
+    object.condition(name).filter(|condition| match condition.observed_generation.unwrap_or(0) {
         // The operator does not count a Service's generations.
         0 if object.id.of == SERVICE => true,
-        observed => observed == generation(&object["metadata"]["generation"]),
+        observed => observed == generation,
     })
 }
 
-fn not_ready(object: &Object, condition: &Value) -> String {
-    format!("{} is not ready: {}: {}", object.id, text(&condition["reason"]), text(&condition["message"]))
+fn not_ready(object: &Object, condition: &Condition) -> String {
+    format!("{} is not ready: {}: {}", object.id, condition.reason, condition.message)
 }
 
 /// `None` when the condition is true of the object as it is now.
@@ -51,66 +51,62 @@ fn unmet(object: &Object, name: &str) -> Option<Waiting> {
     let Some(condition) = current(object, name) else {
         let reason =
             format!("Tailscale's operator has not reported on {}; check that it is running, and its logs", object.id);
-        return Some(stuck(reason, SILENCE));
+        return Some(Waiting::ailing(reason, SILENCE));
     };
-    if condition["status"] == "True" {
+    if condition.status == "True" {
         return None;
     }
-    let reason = not_ready(object, condition);
-    Some(match text(&condition["reason"]) {
-        "ProxyGroupInvalid" => stuck(reason, SECOND_VERDICT),
-        "ProxyGroupCreationFailed" | "ProxyGroupTailnetUnavailable" => stuck(reason, RETRYING),
-        word if word.ends_with("Invalid") => stuck(reason, Duration::ZERO),
+    let reason = not_ready(object, &condition);
+    Some(match condition.reason.as_str() {
+        "ProxyGroupInvalid" => Waiting::ailing(reason, SECOND_VERDICT),
+        "ProxyGroupCreationFailed" | "ProxyGroupTailnetUnavailable" => Waiting::ailing(reason, RETRYING),
+        word if word.ends_with("Invalid") => Waiting::hopeless(reason),
         _ => Waiting::on(reason),
     })
-}
-
-pub fn is_hopeless(waiting: &Waiting) -> bool {
-    waiting.patience == Some(Duration::ZERO)
 }
 
 pub fn of_class(class: &Object) -> Option<Waiting> {
     unmet(class, "ProxyClassReady")
 }
 
-pub(super) fn api_server_refusal(group: &Object) -> Option<&Value> {
-    current(group, "KubeAPIServerProxyValid").filter(|valid| valid["status"] == "False")
+pub(super) fn api_server_refusal(group: &Object) -> Option<Condition> {
+    current(group, "KubeAPIServerProxyValid").filter(|valid| valid.status == "False")
 }
 
 /// The operator never takes back that an ingress Service is invalid. So that is at most the reason for a wait.
-pub(super) fn service_refusal(service: &Object) -> Option<&Value> {
-    let invalid = service.condition("TailscaleIngressSvcValid").filter(|valid| valid["status"] == "False");
+pub(super) fn service_refusal(service: &Object) -> Option<Condition> {
+    let invalid = service.condition("TailscaleIngressSvcValid").filter(|valid| valid.status == "False");
     invalid.filter(|_| unmet(service, "TailscaleIngressSvcConfigured").is_some())
 }
 
 /// The group's own condition is vague about its Tailscale Service, so this looks behind it.
 pub(super) fn of_api_server(group: &Object) -> Option<Waiting> {
     let waiting = unmet(group, "ProxyGroupReady")?;
-    let message = current(group, "ProxyGroupReady").map_or("", |condition| text(&condition["message"]));
+    let message = current(group, "ProxyGroupReady").map(|condition| condition.message).unwrap_or_default();
     if message.contains("spec.kubeAPIServer") {
         // It says "invalid" also while the verdict on a sound edit is still to come, and that takes a running pod.
-        let unavailable = group.condition("ProxyGroupAvailable").filter(|available| available["status"] == "False");
+        let unavailable = group.condition("ProxyGroupAvailable").filter(|available| available.status == "False");
         return match (api_server_refusal(group), unavailable) {
-            (Some(invalid), _) => Some(stuck(not_ready(group, invalid), SECOND_VERDICT)),
+            (Some(invalid), _) => Some(Waiting::ailing(not_ready(group, &invalid), SECOND_VERDICT)),
             (None, Some(_)) if has_no_replicas(group) => None,
-            (None, Some(unavailable)) => Some(Waiting::on(not_ready(group, unavailable))),
-            (None, None) => Some(stuck(waiting.reason, SILENCE)),
+            (None, Some(unavailable)) => Some(Waiting::on(not_ready(group, &unavailable))),
+            (None, None) => Some(Waiting::ailing(waiting.reason, SILENCE)),
         };
     }
     if message.contains("to start advertising") {
         // With no pods, it never advertises.
         let reason = format!("{}; {CERTIFICATE_ADVICE}", waiting.reason);
-        return (!has_no_replicas(group)).then(|| stuck(reason, CERTIFICATE));
+        return (!has_no_replicas(group)).then(|| Waiting::ailing(reason, CERTIFICATE));
     }
     Some(waiting)
 }
 
 pub(super) fn of_service(service: &Object) -> Option<Waiting> {
     if offered_name(service).is_none() {
-        let invalid = unmet(service, "TailscaleEgressSvcValid").filter(is_hopeless);
+        let invalid = unmet(service, "TailscaleEgressSvcValid").filter(Waiting::is_hopeless);
         return invalid.or_else(|| unmet(service, "TailscaleEgressSvcReady"));
     }
-    let refused = service_refusal(service).map(|invalid| stuck(not_ready(service, invalid), SILENCE));
+    let refused = service_refusal(service).map(|invalid| Waiting::ailing(not_ready(service, &invalid), SILENCE));
     refused.or_else(|| unmet(service, "TailscaleIngressSvcConfigured"))
 }
 
@@ -128,11 +124,14 @@ pub(super) fn of_ingress(ingress: &Object, complaints: &[Event]) -> Option<Waiti
     }
     let quotes: BTreeSet<_> = complaints.iter().map(quote).collect();
     Some(if quotes.is_empty() {
-        stuck(format!("{} has no certificate yet; if that lasts, {CERTIFICATE_ADVICE}", ingress.id), CERTIFICATE)
+        Waiting::ailing(
+            format!("{} has no certificate yet; if that lasts, {CERTIFICATE_ADVICE}", ingress.id),
+            CERTIFICATE,
+        )
     } else {
         let may_be_cured = complaints.iter().all(|complaint| retry::is_outdated(complaint, ingress));
         let patience = if may_be_cured { CERTIFICATE } else { SILENCE };
-        stuck(format!("{} is not ready: {}", ingress.id, Vec::from_iter(quotes).join("; ")), patience)
+        Waiting::ailing(format!("{} is not ready: {}", ingress.id, Vec::from_iter(quotes).join("; ")), patience)
     })
 }
 
@@ -140,7 +139,7 @@ pub(super) fn of_ingress(ingress: &Object, complaints: &[Event]) -> Option<Waiti
 pub async fn await_class(task: &Task, kube: KubeClient<'_>, id: &Id) -> Result<()> {
     let (mut watch, since) = (task.watch(), Instant::now());
     while let Some(waiting) = kube.get(id).await?.as_ref().and_then(of_class) {
-        if waiting.patience.is_some_and(|patience| since.elapsed() >= patience) {
+        if waiting.is_overdue(since.elapsed()) {
             bail!("{}", waiting.reason);
         }
         watch.pause(&waiting.reason).await?;
@@ -149,8 +148,10 @@ pub async fn await_class(task: &Task, kube: KubeClient<'_>, id: &Id) -> Result<(
 }
 
 pub fn devices(group: Blueprint, held: &Objects) -> Vec<Device> {
-    let listed =
-        held.get(&PROXY_GROUP.id("", group.name)).map(|object| items(&object["status"]["devices"])).unwrap_or_default();
+    let listed = held
+        .get(&PROXY_GROUP.cluster_id(group.name))
+        .map(|object| items(&object["status"]["devices"]))
+        .unwrap_or_default();
     let device = |device: &Value| Device {
         hostname: text(&device["hostname"]).to_owned(),
         addresses: items(&device["tailnetIPs"]).iter().map(|ip| text(ip).to_owned()).collect(),

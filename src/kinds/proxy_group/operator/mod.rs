@@ -24,13 +24,13 @@ use super::anchor::Group;
 use super::settings::{Form, Settings};
 use super::spec::{KubeApiServer, Mode};
 use crate::api::ApiError;
-use crate::api::kube::{KubeClient, Object, ObjectType};
+use crate::api::kube::{KubeClient, Object, ObjectType, Which};
 use crate::kind::Subject;
 use crate::kinds::kubernetes;
 use crate::model::Claims;
 
 pub const PROXY_GROUP: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "ProxyGroup", "proxygroups");
-const PROXY_CLASS: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "ProxyClass", "proxyclasses");
+pub const PROXY_CLASS: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "ProxyClass", "proxyclasses");
 
 /// Whether the operator made the object for a ProxyGroup.
 pub fn owns(object: &Object) -> bool {
@@ -44,7 +44,7 @@ pub async fn list_groups(kube: KubeClient<'_>) -> Result<Vec<Object>, ApiError> 
     if !kube.serves(PROXY_GROUP).await? {
         return Ok(Vec::new());
     }
-    match kube.list(PROXY_GROUP, "", "").await {
+    match kube.list_cluster(PROXY_GROUP, Which::All).await {
         // No write rests on this list: a group in operator mode reads its ProxyGroup by name.
         Err(error) if error.is(403) && !kube.namespaces().is_empty() => Ok(Vec::new()),
         listed => listed,
@@ -72,7 +72,7 @@ pub async fn find_unanchored(
     subject: &Subject<ProxyGroups>,
     namespace: &str,
 ) -> Result<Option<Group>> {
-    let Some(object) = kube.get(&PROXY_GROUP.id("", &subject.name)).await? else { return Ok(None) };
+    let Some(object) = kube.get(&PROXY_GROUP.cluster_id(&subject.name)).await? else { return Ok(None) };
     if let Some(home) = object.label(objects::NAMESPACE_LABEL) {
         kubernetes::check_namespace(&subject.cluster, home)
             .with_context(|| format!("{} may be another stack's, and its marker cannot be read", object.id))?;

@@ -48,12 +48,12 @@ impl Rendered {
 
 /// Each group gets its own copy of its class, so that no group's change or removal reaches another.
 pub fn own_class(group: Blueprint) -> Id {
-    PROXY_CLASS.id("", &format!("trueup-{}", group.name))
+    PROXY_CLASS.cluster_id(&format!("trueup-{}", group.name))
 }
 
 /// The class that the group names and the manifest does not declare.
 pub fn cluster_class(group: Blueprint) -> Option<Id> {
-    group.settings.proxy_class.as_ref().map(|name| PROXY_CLASS.id("", name))
+    group.settings.proxy_class.as_ref().map(|name| PROXY_CLASS.cluster_id(name))
 }
 
 pub fn has_class(settings: &Settings) -> bool {
@@ -84,7 +84,7 @@ fn proxy_group(group: Blueprint, class_name: Option<String>) -> Object {
         ("kubeAPIServer", json!(Some(&settings.kube_api_server).filter(|settings| !settings.is_unset()))),
     ];
     let stated: Value = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
-    group.custom_object(PROXY_GROUP.id("", group.name), stated).with_label(NAMESPACE_LABEL, &group.form.namespace)
+    group.custom_object(PROXY_GROUP.cluster_id(group.name), stated).with_label(NAMESPACE_LABEL, &group.form.namespace)
 }
 
 /// A class of the group's own displaces the operator's default, so one that only carries an image starts from that.

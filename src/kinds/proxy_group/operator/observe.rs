@@ -12,7 +12,7 @@ use super::objects::{self, GROUP_ANNOTATION};
 use super::{PROXY_CLASS, PROXY_GROUP, health};
 use crate::api::ApiError;
 use crate::api::kube::object::{DEPLOYMENT, INGRESS, SERVICE};
-use crate::api::kube::{Id, KubeClient, Object, ObjectType, Objects};
+use crate::api::kube::{Id, KubeClient, Object, ObjectType, Objects, Which};
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::backend::{BackendService, Backends};
 use crate::kinds::proxy_group::settings::Blueprint;
@@ -93,7 +93,7 @@ impl Observed {
             )?;
         }
         if !wanted.settings.https.is_empty() {
-            for class in kube.list(INGRESS_CLASS, "", "").await? {
+            for class in kube.list_cluster(INGRESS_CLASS, Which::All).await? {
                 let controller = class.typed::<IngressClass>()?.spec.and_then(|spec| spec.controller);
                 if controller.as_deref() == Some(INGRESS_CONTROLLER) {
                     self.ingress_class.get_or_insert(class.id.name);
@@ -106,9 +106,9 @@ impl Observed {
 
 /// The Services and Ingresses of all groups of the cluster.
 async fn list_fronts(kube: KubeClient<'_>, blueprints: &[Blueprint<'_>]) -> Result<Vec<Object>, ApiError> {
-    let mut fronts = kube.list_everywhere(SERVICE, GROUP_LABEL).await?;
+    let mut fronts = kube.list_everywhere(SERVICE, Which::Labelled(GROUP_LABEL)).await?;
     if blueprints.iter().any(|blueprint| blueprint.form.group_type == GroupType::Ingress) {
-        match kube.list_everywhere(INGRESS, GROUP_LABEL).await {
+        match kube.list_everywhere(INGRESS, Which::Labelled(GROUP_LABEL)).await {
             // Whoever has no use for Ingresses needs no rights on them.
             Err(error) if error.is(403) && blueprints.iter().all(|blueprint| blueprint.settings.https.is_empty()) => {}
             ingresses => fronts.extend(ingresses?),
@@ -132,7 +132,7 @@ async fn warnings(kube: KubeClient<'_>, ingress: &Object) -> Result<Vec<Event>, 
 async fn default_class(kube: KubeClient<'_>) -> Result<Value> {
     for deployment in kube.namesakes(DEPLOYMENT, "operator").await? {
         if let Some(name) = default_class_name(deployment.typed()?) {
-            let class = kube.get(&PROXY_CLASS.id("", &name)).await?;
+            let class = kube.get(&PROXY_CLASS.cluster_id(&name)).await?;
             return Ok(class.with_context(|| format!("its ProxyClass {name} does not exist"))?["spec"].clone());
         }
     }

@@ -14,6 +14,7 @@ use crate::kinds::proxy_group::settings::{Blueprint, REPLICAS_PATH, ingress_path
 use crate::kinds::proxy_group::spec::{ApiServerMode, GroupType};
 use crate::kinds::proxy_group::work::{LAST_REPLICA, Work};
 use crate::kinds::proxy_group::write::Step;
+use crate::model::Waiting;
 
 pub fn ids(blueprint: Blueprint, observed: &Observed) -> Vec<Id> {
     let objects = Rendered::new(blueprint, observed, &Objects::new()).into_objects();
@@ -29,7 +30,7 @@ pub fn check(wanted: Blueprint, observed: &Observed) -> Result<()> {
                 id.name
             );
         };
-        if let Some(invalid) = health::of_class(class).filter(health::is_hopeless) {
+        if let Some(invalid) = health::of_class(class).filter(Waiting::is_hopeless) {
             bail!("{}", invalid.reason);
         }
     }
@@ -67,7 +68,7 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
         work.apply(class)?;
     }
     change_group(wanted, group, class_id.as_ref(), &going, work)?;
-    if let Some(live) = held.get(&PROXY_GROUP.id("", wanted.name)) {
+    if let Some(live) = held.get(&PROXY_GROUP.cluster_id(wanted.name)) {
         mark_losses(wanted, earlier, live, work)?;
     }
     work.steps.extend(observed.rivals.iter().cloned().map(Step::AwaitGone));
@@ -77,7 +78,7 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
     for id in held.keys().filter(|id| id.of == PROXY_CLASS && class_in_use.as_ref() != Some(*id)) {
         work.remove(id);
     }
-    retry::plan(&PROXY_GROUP.id("", wanted.name), work);
+    retry::plan(&PROXY_GROUP.cluster_id(wanted.name), work);
     Ok(())
 }
 
@@ -166,7 +167,7 @@ fn check_not_in_use(live: &Object, observed: &Observed) -> Result<()> {
 pub fn tear_down(group: Blueprint, details: &Details) -> Result<(Vec<Step>, Vec<String>)> {
     let mut steps = Vec::new();
     let mut note = "its ProxyGroup is gone already; check Tailscale's console for devices that it left";
-    if let Some(live) = details.held.get(&PROXY_GROUP.id("", group.name)) {
+    if let Some(live) = details.held.get(&PROXY_GROUP.cluster_id(group.name)) {
         check_not_in_use(live, &details.operator)?;
         if cleanup::needs_a_pod(live, details.held.values()) {
             steps.extend(cleanup::has_no_replicas(live).then(|| Step::Wake(live.id.clone())));

@@ -137,8 +137,7 @@ enum Verdict {
 }
 
 fn verdict(waiting: Option<Waiting>) -> Verdict {
-    waiting
-        .map_or(Verdict::Ready, |waiting| if health::is_hopeless(&waiting) { Verdict::Fails } else { Verdict::Waits })
+    waiting.map_or(Verdict::Ready, |waiting| if waiting.is_hopeless() { Verdict::Fails } else { Verdict::Waits })
 }
 
 #[test]
@@ -170,8 +169,9 @@ fn an_api_server_proxy_fails_only_on_a_verdict_about_its_present_generation() {
     for (status, generation, is_refused) in [("False", 2, true), ("False", 1, false), ("True", 1, false)] {
         let valid = json!({"type": "KubeAPIServerProxyValid", "status": status, "observedGeneration": generation});
         let group = json!({"metadata": {"generation": 2}, "status": {"conditions": [ready, valid]}});
-        let patience = health::of_api_server(&Object::new(PROXY_GROUP.id("", "out"), group)).unwrap().patience;
-        assert_eq!(patience.unwrap() < clock::scaled(Duration::from_secs(60)), is_refused);
+        let waiting = health::of_api_server(&Object::new(PROXY_GROUP.cluster_id("out"), group)).unwrap();
+        assert!(waiting.is_unhealthy());
+        assert_eq!(waiting.is_overdue(clock::scaled(Duration::from_secs(60))), is_refused);
     }
 }
 
@@ -185,11 +185,11 @@ fn an_api_server_proxy_with_no_pod_is_not_blamed_for_the_verdict_that_it_lacks()
     ]);
     let with_replicas = |replicas: u32| {
         let group = json!({"metadata": {"generation": 2}, "spec": {"replicas": replicas}, "status": {"conditions": conditions}});
-        health::of_api_server(&Object::new(PROXY_GROUP.id("", "out"), group))
+        health::of_api_server(&Object::new(PROXY_GROUP.cluster_id("out"), group))
     };
     assert!(with_replicas(0).is_none());
     let waiting = with_replicas(2).unwrap();
-    assert!(waiting.patience.is_none() && waiting.reason.ends_with("no pod runs"), "{}", waiting.reason);
+    assert!(!waiting.is_unhealthy() && waiting.reason.ends_with("no pod runs"), "{}", waiting.reason);
 }
 
 #[test]
@@ -208,8 +208,10 @@ fn what_the_operator_refused_is_tried_again_once_a_run_while_the_group_has_pods(
 fn a_complaint_from_before_a_retry_does_not_cut_short_the_wait_for_a_certificate() {
     let ingress = Object::new(INGRESS.id("shop", "out-web"), json!({}))
         .with_annotation("trueup/retried", "2026-01-01T00:10:00.5Z");
-    let patience = |complaints: &[_]| health::of_ingress(&ingress, complaints).unwrap().patience;
+    let fails_early = |complaints: &[_]| {
+        health::of_ingress(&ingress, complaints).unwrap().is_overdue(clock::scaled(Duration::from_secs(300)))
+    };
     let complaint = |time: &str| serde_json::from_value(json!({"reason": "Taken", "lastTimestamp": time})).unwrap();
-    assert_eq!(patience(&[complaint("2026-01-01T00:09:59Z")]), patience(&[]));
-    assert!(patience(&[complaint("2026-01-01T00:10:00Z")]) < patience(&[]));
+    assert!(!fails_early(&[]) && !fails_early(&[complaint("2026-01-01T00:09:59Z")]));
+    assert!(fails_early(&[complaint("2026-01-01T00:10:00Z")]));
 }

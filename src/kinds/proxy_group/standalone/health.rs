@@ -114,7 +114,7 @@ fn of_pods(members: &[Member], details: &Details) -> Option<Waiting> {
     let is_current = |member: &&Member| member.pod.is_some_and(|pod| !details.standalone.is_outdated(pod));
     let stuck = members.iter().filter(is_current).find_map(Member::obstacle);
     Some(match stuck.or_else(|| pods::refusal(&details.standalone.events)) {
-        Some(stuck) => Waiting { reason: format!("{progress}: {}", stuck.reason), ..stuck },
+        Some(stuck) => stuck.after(&progress),
         None => Waiting::on(progress),
     })
 }
@@ -155,7 +155,7 @@ fn of_hosts(members: &[Member], details: &Details) -> Option<Waiting> {
             };
             let word = host.misconfigured.as_ref()?;
             let reason = format!("Tailscale reports pod {} as `{word}` for {name}; see the pod's log", member.name);
-            Some(pods::stuck(reason, HOST_PATIENCE))
+            Some(Waiting::ailing(reason, HOST_PATIENCE))
         })
     })
 }

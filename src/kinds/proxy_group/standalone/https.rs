@@ -14,7 +14,6 @@ use super::ingress::service_name;
 use super::replica::{self, Replica};
 use crate::api::kube::object::{SECRET, STATEFUL_SET};
 use crate::api::kube::{Object, Objects};
-use crate::kinds::kubernetes::pods;
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, Certificates, Settings};
@@ -130,7 +129,7 @@ pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
         let reason = format!(
             "the certificate for {domain} has expired; see the log of pod {pod}, which renews it. Deleting the pod makes it try again"
         );
-        return Some(pods::stuck(reason, PATIENCE));
+        return Some(Waiting::ailing(reason, PATIENCE));
     }
     let lacks_certificate = |domain: &String| !is_issued(&group.id(SECRET, domain), held);
     let Some(domain) = domains(group).into_iter().find(lacks_certificate) else {
@@ -144,7 +143,7 @@ pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
         ("see its log, and check that the tailnet policy's `autoApprovers.services` has the Service", PATIENCE)
     };
     let reason = format!("pod {pod} has no certificate for {domain}; {advice}. Deleting the pod makes it try again");
-    Some(pods::stuck(reason, patience))
+    Some(Waiting::ailing(reason, patience))
 }
 
 /// The URL of each entry that is served.

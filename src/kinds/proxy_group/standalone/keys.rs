@@ -51,7 +51,7 @@ impl Tailnet<'_> {
                 if writer.kube.get(&state).await?.as_ref().map(Object::version)
                     != writer.known(&state).map(Object::version)
                 {
-                    bail!(Stale(format!("{name} may have just logged in")));
+                    bail!(Stale::Moved(format!("{name} may have just logged in")));
                 }
                 self.delete_devices(&name, former_devices).await?;
                 self.issue_key(writer, ordinal, config, &tags).await

@@ -12,7 +12,7 @@ use super::login::{Login, LoginReader};
 use super::objects::monitor_id;
 use super::{Memory, certificate};
 use crate::api::kube::object::{NAMESPACE, POD, SECRET, SERVICE, STATEFUL_SET};
-use crate::api::kube::{KubeClient, Object, Objects};
+use crate::api::kube::{KubeClient, Object, Objects, Which};
 use crate::api::tailscale::{Host, Service, Tailscale};
 use crate::api::{ApiError, found};
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
@@ -48,8 +48,10 @@ fn selector(group: Blueprint) -> String {
 /// The objects with the group's label, of the types whose names depend on its settings.
 pub async fn list(kube: KubeClient<'_>, group: Blueprint<'_>) -> Result<Vec<Object>, ApiError> {
     let (namespace, selector) = (&group.form.namespace, selector(group));
-    let (secrets, services) =
-        tokio::try_join!(kube.list(SECRET, namespace, &selector), kube.list(SERVICE, namespace, &selector))?;
+    let (secrets, services) = tokio::try_join!(
+        kube.list(SECRET, namespace, Which::Labelled(&selector)),
+        kube.list(SERVICE, namespace, Which::Labelled(&selector))
+    )?;
     Ok(secrets.into_iter().chain(services).collect())
 }
 
@@ -89,7 +91,7 @@ impl Observed {
         held: &Objects,
     ) -> Result<(), ApiError> {
         self.expired = certificate::expired(held, SystemTime::now());
-        for pod in kube.list(POD, &group.form.namespace, &selector(group)).await? {
+        for pod in kube.list(POD, &group.form.namespace, Which::Labelled(&selector(group))).await? {
             self.pods.insert(pod.id.name.clone(), pod.typed()?);
         }
         let Some(set) = held.get(&group.id(STATEFUL_SET, group.name)) else { return Ok(()) };
@@ -161,7 +163,7 @@ impl Observed {
 
     pub async fn read_backends(&mut self, kube: KubeClient<'_>, group: Blueprint<'_>) -> Result<(), ApiError> {
         for backend in BackendService::of_all_entries(group) {
-            let namespace = NAMESPACE.id("", &backend.id.namespace);
+            let namespace = NAMESPACE.cluster_id(&backend.id.namespace);
             if backend.may_be_outside && if_allowed(kube.get(&namespace).await)?.flatten().is_none() {
                 continue;
             }

@@ -122,7 +122,7 @@ fn a_rollout_that_an_old_pod_stalls_goes_on_in_the_controllers_order() {
             .enumerate()
             .for_each(|(ordinal, (revision, state))| put_pod(&mut case, ordinal, revision, state));
         assert_eq!(case.steps(), expected, "{pods:?}");
-        let is_blamed = case.plan().unwrap().waiting().is_some_and(|waiting| waiting.patience.is_some());
+        let is_blamed = case.plan().unwrap().waiting().is_some_and(|waiting| waiting.is_unhealthy());
         assert_eq!(is_blamed, matches!(pods[1], ("new", Broken)), "{pods:?}");
     }
 }

@@ -1,4 +1,8 @@
-//! The only list of all kinds.
+//! The only list of all kinds, and the commands that are about one of them.
+
+pub mod catalog;
+pub mod outdated;
+pub mod tags;
 
 use crate::kind::{Driver, driver};
 use crate::kinds::{aks_tags, eks_addon, proxy_group, runner_set};

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::args::{Format, Global, ManifestArgs, Output, minor};
-use super::clusters::ClusterArgs;
-use super::console::{self, Console};
-use super::kinds;
-use super::setup::{self, Connection};
 use crate::api::Intent;
+use crate::cli::args::{Format, Global, ManifestArgs, Output, minor};
+use crate::cli::clusters::ClusterArgs;
+use crate::cli::console::{self, Console};
+use crate::cli::kinds;
+use crate::cli::setup::{self, Connection};
 use crate::kind::{Kind, kind_address};
 use crate::kinds::eks_addon::EksAddons;
 use crate::kinds::eks_addon::outdated::update::{Aim, Origins, Update, Updates};

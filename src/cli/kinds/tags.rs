@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::args::{Format, Global};
-use super::clusters::ClusterArgs;
-use super::console::{self, Console};
-use super::setup;
 use crate::api::Intent;
+use crate::cli::args::{Format, Global};
+use crate::cli::clusters::ClusterArgs;
+use crate::cli::console::{self, Console};
+use crate::cli::setup;
 use crate::kinds::aks_tags;
 use crate::model::tags::ResourceTags;
 use crate::model::{FORMAT_VERSION, Goal, Scope, Warning};

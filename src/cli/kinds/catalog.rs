@@ -6,10 +6,10 @@ use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileRegionProvider;
 use serde_json::{Value, json};
 
-use super::args::{Format, Global, Output, minor};
-use super::console::{self, Console};
-use super::{clusters, setup};
 use crate::api::Intent;
+use crate::cli::args::{Format, Global, Output, minor};
+use crate::cli::console::{self, Console};
+use crate::cli::{clusters, setup};
 use crate::kinds::eks_addon::catalog::Key;
 use crate::kinds::eks_addon::catalog::listing::{Listing, Published, span};
 use crate::kinds::eks_addon::catalog::page::{self, Page};
