@@ -14,7 +14,7 @@ mod writer;
 
 use anyhow::{Result, bail};
 
-pub use compare::{Comparison, FieldChange, compare};
+pub use compare::{FieldChange, compare};
 pub use fields::Fields;
 pub use writer::Writer;
 

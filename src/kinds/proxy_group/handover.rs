@@ -63,10 +63,13 @@ impl<'a> Moves<'a> {
         self.item.details.as_ref()?.group.as_ref()?.anchor.as_ref().map(anchor::instance)
     }
 
-    fn is_healthy(&self) -> bool {
+    /// Whether its entries carry traffic as things stand: it has pods, is healthy, and no host awaits approval.
+    fn is_serving(&self) -> bool {
         let details = self.item.details.as_ref();
-        let group = details.and_then(|details| details.group.as_ref());
-        group.is_some_and(|group| report::status(group, details).healthy == Some(true))
+        let Some(group) = details.and_then(|details| details.group.as_ref()) else { return false };
+        let has_pods = group.applied.as_ref().is_some_and(|applied| applied.replicas() > 0);
+        let awaits_approval = self.steps.iter().any(|step| matches!(step, Step::Service(_, ServiceStep::Approve(_))));
+        has_pods && !awaits_approval && report::status(group, details).healthy == Some(true)
     }
 
     /// Whether `leaver` may wait for this group. In operator mode, a group that gives up an entry or has
@@ -106,9 +109,11 @@ fn successor<'a>(own: &Moves, entry: &str, all: &[&'a Moves<'a>]) -> Option<&'a 
     if let Some(joiner) = fit.clone().filter(|other| other.joins.contains(entry)).min_by_key(wave) {
         return Some(joiner);
     }
-    // A group that joined in an earlier run may have failed there, and serve nothing yet.
+    // A group that joined in an earlier run may have failed there, and serve nothing yet. Only a group that
+    // serves waits for one that does not, so going back from a bad change waits for nobody.
     let keepers = fit.filter(|other| other.keeps.contains(entry));
-    if keepers.clone().any(Moves::is_healthy) { None } else { keepers.min_by_key(wave) }
+    let is_the_last_to_serve = own.is_serving() && !keepers.clone().any(Moves::is_serving);
+    if is_the_last_to_serve { keepers.min_by_key(wave) } else { None }
 }
 
 fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>]) -> Result<Ties> {

@@ -9,7 +9,7 @@ use super::{ProxyGroups, operator, service_ports};
 use crate::api::kube::object::ROLE;
 use crate::api::kube::{Id, Object, Objects};
 use crate::kind::Subject;
-use crate::kinds::kubernetes::{Comparison, FieldChange, compare, manager, whole};
+use crate::kinds::kubernetes::{FieldChange, Fields, compare, manager, whole};
 use crate::model::{Action, Difference, Loss};
 
 pub const LAST_REPLICA: &str = "its last replica goes, with its tailnet device";
@@ -43,10 +43,14 @@ pub fn refuse(foreign: &Object) -> Result<()> {
 }
 
 /// Whether the change concerns only what trueup has put on the object for its own use.
-fn is_housekeeping(live: &Object, change: &FieldChange) -> bool {
+fn is_housekeeping(live: &Object, change: &FieldChange, manager: &str) -> bool {
     let is_our_label =
         matches!(change.path.as_slice(), [_, labels, key] if labels == "labels" && key.starts_with("trueup/"));
-    is_our_label || operator::undoes_waking(live, change)
+    // A Role lists the Secrets that exist, so it falls behind whenever one goes. Whoever edits its rules
+    // takes that field from us, so rules that are still ours have not drifted.
+    let is_trailing_role =
+        live.id.of == ROLE && change.path == ["rules"] && Fields::of(live, manager).field("rules").is_ours();
+    is_our_label || is_trailing_role || operator::undoes_waking(live, change)
 }
 
 /// The first difference at one of these paths. If there is none, `otherwise` is added, so that a loss always has one.
@@ -90,17 +94,15 @@ impl<'a> Work<'a> {
             }
             return Ok(true);
         };
-        let Comparison { mut changes, needs_force, .. } = compare(wanted, live, &self.manager);
+        let mut changes = compare(wanted, live, &self.manager).changes;
         changes.retain(|change| !service_ports::is_set_aside(&change.before));
         let drift = earlier.map(|earlier| compare(earlier, live, &self.manager).changes);
         let has_drifted = |change: &&FieldChange| match &drift {
             Some(drift) => drift.iter().any(|drifted| drifted.overlaps(change)),
             None => true,
         };
-        // A Role lists the Secrets that exist, so it falls behind whenever one goes. Only another's edit is drift.
-        let is_trailing_role = id.of == ROLE && !needs_force;
         for change in changes.iter().filter(has_drifted) {
-            let routine = is_trailing_role || is_housekeeping(live, change);
+            let routine = is_housekeeping(live, change, &self.manager);
             self.diff.push(Difference { routine, ..change.difference(id) });
         }
         let edited_ports = service_ports::differences(wanted, live);

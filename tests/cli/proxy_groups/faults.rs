@@ -82,6 +82,24 @@ fn a_certificate_that_is_lost_or_dropped_converges_wherever_it_is_killed() {
 }
 
 #[test]
+fn a_saved_plan_finishes_when_a_second_certificate_comes_while_the_first_is_half_advertised() {
+    let site = Site::stand_in();
+    site.set_env("TRUEUP_TIME_SCALE", "0.004");
+    site.state().tailnet.auto_approve = false;
+    let both = HTTPS.replace("}]", "}, {name: shop, https: {backend: 'shop:80'}}]");
+    site.declare(&both).try_apply().fails().says("has no certificate");
+    let node = site.device_of(0);
+    site.state().tailnet.services.get_mut("svc:web").unwrap().approved.insert(node);
+    site.run(&["plan", "--out", "saved.json"]).succeeds();
+    site.strike(Fault::KillAfter, |write| write.path.ends_with("out-0-config"));
+    site.run(&["apply", "saved.json"]).exits(-libc::SIGKILL);
+    site.clear_hooks();
+    site.state().tailnet.auto_approve = true;
+    site.run(&["apply", "saved.json"]).succeeds();
+    site.assert_in_sync();
+}
+
+#[test]
 fn a_repair_converges_wherever_it_is_killed() {
     let (group, lose_device) = (Some("type: egress, replicas: 1"), |site: &Site| site.state().tailnet.devices.clear());
     sweep_change(KILLS_AND_LOST_REPLIES, group, lose_device, group, &["out-0"], &[]);

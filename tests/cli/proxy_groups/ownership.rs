@@ -61,6 +61,9 @@ fn a_released_group_keeps_running_and_another_stack_can_adopt_it() {
     assert_eq!((objects(&site.kube), site.template()), (before, template));
     assert_eq!(site.kube.get("StatefulSet", "out")["metadata"]["labels"]["trueup/stack"], "other");
     assert!(site.tailnet().services["svc:web"].comment.contains("stack:other- "));
+    // Both stacks now own the Role's rules, and narrowing them must not pass for drift.
+    as_other(&group.replace("replicas: 1", "replicas: 0"));
+    site.apply();
 
     as_other("type: egress");
     site.run_read_only(&["plan"]).fails().says("set `onRemove: delete`");

@@ -1,7 +1,9 @@
 //! A Tailscale Service that several groups serve, or that passes from one to another.
 
 use serde_json::json;
+use trueup::sandbox::actors::PodFailure;
 use trueup::sandbox::tailscale::TailnetService;
+use trueup::sandbox::{Reply, Verdict};
 
 use super::*;
 
@@ -66,6 +68,47 @@ fn a_move_that_failed_keeps_the_old_group_serving_however_often_it_is_tried() {
     world.state().tailnet.has_https = true;
     world.apply();
     assert!(!web(&world).comment.contains("a/first"));
+}
+
+#[test]
+fn a_successor_whose_host_is_not_approved_keeps_the_old_group_serving() {
+    let world = two_clusters();
+    declare(&world, "net", &[&format!("name: first, clusters: [a], {WEB}"), "name: second, clusters: [b]"]);
+    world.state().tailnet.auto_approve = false;
+    world.apply();
+    world.before(|request, _| match request.is_write && request.path.ends_with("/approved") {
+        true => Verdict::Reply(Reply::json(403, json!({"message": "denied"}))),
+        false => Verdict::Proceed,
+    });
+    declare(&world, "net", &["name: first, clusters: [a]", &format!("name: second, clusters: [b], {WEB}")]);
+    for _ in 0..2 {
+        world.try_apply().fails().says("until it is approved");
+        assert!(web(&world).comment.contains("a/first"));
+    }
+}
+
+#[test]
+fn sick_groups_that_each_give_up_the_others_entry_wait_for_nobody() {
+    let world = two_clusters();
+    world.set_env("TRUEUP_TIME_SCALE", "0.004");
+    let offer = |on_a: &[&str], on_b: &[&str], image: &str| {
+        let group = |cluster: &str, names: &[&str]| {
+            let entry = |name: &&str| format!("{{name: {name}, ports: [{{port: 80, backend: 'web:80'}}]}}");
+            let entries = Vec::from_iter(names.iter().map(entry)).join(", ");
+            format!("name: in-{cluster}, clusters: [{cluster}], image: example.com/{image}:8, ingress: [{entries}]")
+        };
+        declare(&world, "net", &[&group("a", on_a), &group("b", on_b)]);
+    };
+    for cluster in ["a", "b"] {
+        world.cluster(cluster).actors(|actors| {
+            actors.pod_failure = Some(PodFailure::ImagePull);
+            actors.failing_image = Some("typo".into());
+        });
+    }
+    offer(&["x", "y"], &["x", "y"], "typo");
+    world.try_apply().fails().says("0/1 pods running");
+    offer(&["x"], &["y"], "proxy");
+    world.apply();
 }
 
 #[test]

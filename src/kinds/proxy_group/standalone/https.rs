@@ -54,19 +54,17 @@ pub fn progress(wanted: Blueprint, details: &Details) -> Certificates {
         Some(tailnet) if is_at_rest || !began_without_name(wanted, applied, &details.held) => tailnet,
         _ => return Certificates::default(),
     };
+    let has_certificate = |entry: &&String| is_issued(&wanted.id(SECRET, &format!("{entry}.{tailnet}")), &details.held);
+    let issued: BTreeSet<_> = wanted.settings.https.keys().filter(has_certificate).cloned().collect();
+    let mut in_use = issued.clone();
+    in_use.retain(|entry| replicas.iter().any(|replica| replica.advertises(entry)));
+
+    let is_recorded = applied
+        .map(|applied| &applied.certificates)
+        .is_some_and(|recorded| recorded.tailnet.as_ref() == Some(tailnet) && in_use.is_subset(&recorded.advertised));
     // Certificates that come during a rollout share the next one.
-    let may_advertise_more = is_at_rest
-        && applied.is_some_and(|applied| applied.certificates.tailnet.as_ref() == Some(tailnet))
-        && !details.standalone.has_outdated_pods();
-    let mut advertised = BTreeSet::new();
-    for entry in wanted.settings.https.keys() {
-        let has_certificate = is_issued(&wanted.id(SECRET, &format!("{entry}.{tailnet}")), &details.held);
-        let is_advertised = replicas.iter().any(|replica| replica.advertises(entry));
-        if has_certificate && (is_advertised || may_advertise_more) {
-            advertised.insert(entry.clone());
-        }
-    }
-    Certificates { tailnet: Some(tailnet.clone()), advertised }
+    let may_advertise_more = is_at_rest && is_recorded && !details.standalone.has_outdated_pods();
+    Certificates { tailnet: Some(tailnet.clone()), advertised: if may_advertise_more { issued } else { in_use } }
 }
 
 /// Whether the pods were started with HTTPS entries before the tailnet's name was known.

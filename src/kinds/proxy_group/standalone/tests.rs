@@ -174,6 +174,8 @@ fn replicas_go_in_numeric_order_and_a_group_of_none_may_read_no_secret() {
     assert_eq!(retired, (0..11).map(|ordinal| format!("retire {ordinal}")).collect::<Vec<_>>());
     assert!(case.store().object("Role/out").to_string().contains("out-10"), "their pods may still run");
     case.details.held.retain(|id, _| id.of != SECRET);
+    case.object("Role/out")["metadata"]["managedFields"] =
+        json!([{"manager": "trueup-test", "operation": "Apply", "fieldsV1": {"f:rules": {}}}]);
     assert!(case.plan().unwrap().diff().iter().all(|difference| difference.routine));
     assert!(!case.store().object("Role/out").to_string().contains("secrets"));
 }
