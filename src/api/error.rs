@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use secrecy::{ExposeSecret, SecretString};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
     /// Refused for its rate, so not carried out.
@@ -26,7 +28,7 @@ pub struct ApiError {
     pub code: String,
     /// The API's own words, for a caller that must tell apart the refusals of one code. They may echo a
     /// secret, so they are never shown. Only the AWS clients keep them.
-    pub said: Option<String>,
+    pub said: Option<SecretString>,
     /// The cause and the next step, for a person.
     pub message: String,
     pub retry_after: Option<Duration>,
@@ -92,7 +94,7 @@ impl ApiError {
 
     /// Whether the API's own words include `phrase`, whatever the case.
     pub fn says(&self, phrase: &str) -> bool {
-        self.said.as_ref().is_some_and(|said| said.to_lowercase().contains(&phrase.to_lowercase()))
+        self.said.as_ref().is_some_and(|said| said.expose_secret().to_lowercase().contains(&phrase.to_lowercase()))
     }
 
     /// Whether a write that failed this way may have taken effect all the same.

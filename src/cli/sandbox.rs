@@ -284,7 +284,9 @@ fn provide(seed: &mut SeedCluster, prerequisite: Prerequisite) {
                 pools.push(name);
             }
         }
-        Prerequisite::ControllerOf(of) => seed.controllers.push(of.api_version.to_owned()),
+        Prerequisite::ControllerOf(of) => {
+            seed.controllers.insert(of.api_version.to_owned());
+        }
         Prerequisite::Object(object) => seed.objects.push(object.json),
     }
 }

@@ -10,7 +10,7 @@ use super::{Address, Digest, Marker};
 use crate::text::redact;
 
 // The paths under which a diff shows a change to the marker.
-const ON_REMOVE_PATH: &str = "onRemove";
+pub(super) const ON_REMOVE_PATH: &str = "onRemove";
 const PLACEMENTS_PATH: &str = "placements";
 const MARKER_PATH: &str = "marker";
 

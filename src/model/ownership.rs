@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
+use super::change::ON_REMOVE_PATH;
 use super::marker::{Marker, OnRemove, Unreadable};
 use super::{Action, Difference, Loss};
 
@@ -227,7 +228,9 @@ impl Tenure {
     pub fn show_terms(self, diff: &mut Vec<Difference>, before: Option<&Marker>, marker: &Marker) {
         match before {
             Some(before) => Difference::of_marker(diff, before, marker),
-            None if self.takes_over() || self.is_stated => diff.push(Difference::new(["onRemove"], (), self.on_remove)),
+            None if self.takes_over() || self.is_stated => {
+                diff.push(Difference::new([ON_REMOVE_PATH], (), self.on_remove))
+            }
             None => {}
         }
     }

@@ -1,6 +1,6 @@
 //! The clusters that a sandbox starts with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub struct SeedCluster {
     pub cloud: SeedCloud,
     pub tags: BTreeMap<String, String>,
     /// The API versions whose controllers to install, with their CRDs.
-    pub controllers: Vec<String>,
+    pub controllers: BTreeSet<String>,
     /// Any other objects. They are made last, each with its namespace.
     pub objects: Vec<Value>,
 }
@@ -104,15 +104,19 @@ impl SeedCluster {
             .chain(["default", "kube-system"])
             .map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
             .collect();
-        let wants = |api_version: &str| self.controllers.iter().any(|wanted| wanted == api_version);
-        if wants("tailscale.com/v1alpha1") {
-            objects.extend(actors::operator_objects());
-            cluster.actors.operator.get_or_insert(Operator::Working);
-        }
-        if wants("actions.github.com/v1alpha1") {
-            objects.extend(actors::runner_crds());
-            objects.extend(actors::runner_controller(actors::CONTROLLER_VERSION));
-            cluster.actors.runner_controller = true;
+        for controller in &self.controllers {
+            match controller.as_str() {
+                "tailscale.com/v1alpha1" => {
+                    objects.extend(actors::operator_objects());
+                    cluster.actors.operator.get_or_insert(Operator::Working);
+                }
+                "actions.github.com/v1alpha1" => {
+                    objects.extend(actors::runner_crds());
+                    objects.extend(actors::runner_controller(actors::CONTROLLER_VERSION));
+                    cluster.actors.runner_controller = true;
+                }
+                other => panic!("a kind asks for the controller of {other}, which has no stand-in among the actors"),
+            }
         }
         for object in objects.into_iter().chain(self.objects.iter().cloned()) {
             cluster.add(object);

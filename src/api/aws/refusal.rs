@@ -19,7 +19,7 @@ impl Refusal<'_> {
             message = format!("{message}; {advice}");
         }
         let mut error = ApiError::from_reply(self.status, self.code, message, self.retry_after);
-        error.said = Some(self.said.to_owned());
+        error.said = Some(self.said.into());
         if self.is_throttled() {
             error.class = Class::Throttled;
         } else if self.is_expired() {

@@ -91,7 +91,7 @@ mod tests {
         ] {
             let settings = Settings { role: role.map(|arn| RoleArn(arn.to_owned())), ..Settings::default() };
             let mut error = ApiError::from_reply(status, "", "our words: the association does not exist", None);
-            error.said = Some(said.to_owned());
+            error.said = Some(said.into());
             assert_eq!(refusal(&settings, error).is::<Stale>(), is_stale, "{said} for {role:?}");
         }
     }

@@ -7,6 +7,7 @@ const NO_CLUSTERS: &str = "trueup makes no clusters; leave this to eksctl";
 const RESOLVE_CONFLICTS: &str = "write `resolveConflicts` with the same value; it holds for creates and updates alike";
 const EVERY_CLUSTER: &str = "remove it: an entry reaches every cluster, or those of its `clusters` or `selector`";
 const CATALOG_FILTER: &str = "it only narrows eksctl's search, and `name` is enough; remove it";
+const OWN_ACCOUNT: &str = "the add-on makes its own service account; remove it";
 const NOT_FOR_ADDONS: &str = "EKS takes only `serviceAccount` and `roleArn` for an add-on; remove it";
 
 /// For the keys of a whole eksctl ClusterConfig, and of Terraform's EKS module.
@@ -73,10 +74,34 @@ pub fn in_association() -> Value {
         "permissionsBoundaryARN": "write `role: {permissionsBoundary: ARN}` in place of `podIdentityAssociations`",
         "roleName": "write `role: recommended` in place of `podIdentityAssociations`; trueup names the role",
         "wellKnownPolicies": "write `role: recommended` in place of `podIdentityAssociations`",
-        "createServiceAccount": "the add-on makes its own service account; remove it",
+        "createServiceAccount": OWN_ACCOUNT,
         "targetRoleARN": NOT_FOR_ADDONS,
         "disableSessionTags": NOT_FOR_ADDONS,
         "policy": NOT_FOR_ADDONS,
         "tags": NOT_FOR_ADDONS,
+    })
+}
+
+pub fn in_role() -> Value {
+    json!({
+        "attachPolicyARNs": "write `policyArns`",
+        "permissionPolicyARNs": "write `policyArns`",
+        "managedPolicyArns": "write `policyArns`",
+        "policyArn": "write `policyArns: [ARN]`",
+        "attachPolicy": "write `policy`",
+        "permissionPolicy": "write `policy`",
+        "inlinePolicy": "write `policy`, with the document alone",
+        "permissionsBoundaryARN": "write `permissionsBoundary`",
+        "serviceAccountName": "write `serviceAccount`",
+        "assumeRolePolicy": "trueup writes the trust policy; write `trust: podIdentity` or `trust: irsa`",
+        "namespace": "the add-on's own namespace is used; remove it",
+        "name": "trueup names the role; remove it",
+        "roleName": "trueup names the role; remove it",
+        "path": "trueup makes the role under /trueup/STACK/; remove it",
+        "roleArn": "for a role that exists, write `podIdentityAssociations: [{serviceAccount: …, roleArn: …}]` in place of `role`",
+        "createServiceAccount": OWN_ACCOUNT,
+        "targetRoleARN": NOT_FOR_ADDONS,
+        "disableSessionTags": NOT_FOR_ADDONS,
+        "tags": "trueup tags the role itself; remove it",
     })
 }

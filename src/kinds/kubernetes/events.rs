@@ -35,7 +35,8 @@ impl Workload<'_> {
 
     async fn events(&self, kube: KubeClient<'_>) -> Result<Vec<Event>, ApiError> {
         let listed = kube.list(EVENT, self.namespace, Which::All).await?;
-        let all: Vec<core::Event> = listed.iter().map(Object::typed).collect::<Result<_, _>>()?;
+        // One garbled event must not hide the others.
+        let all: Vec<core::Event> = listed.iter().flat_map(Object::typed).collect();
         Ok(all.iter().filter(|event| self.includes(&event.involved_object)).map(shown).collect())
     }
 }

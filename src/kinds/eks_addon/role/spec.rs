@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::super::spec::{Addon, Setting};
 use super::document;
+use crate::kinds::eks_addon::hints;
 use crate::manifest::{Node, Problems};
 use crate::model::names::patterned_text;
 
@@ -41,23 +42,7 @@ pub enum RoleWord {
 /// With neither `policy` nor `policyArns`, the roles get the policies that EKS recommends.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("x-hints" = {
-    "attachPolicyARNs": "write `policyArns`",
-    "permissionPolicyARNs": "write `policyArns`",
-    "managedPolicyArns": "write `policyArns`",
-    "policyArn": "write `policyArns: [ARN]`",
-    "attachPolicy": "write `policy`",
-    "permissionPolicy": "write `policy`",
-    "inlinePolicy": "write `policy`, with the document alone",
-    "permissionsBoundaryARN": "write `permissionsBoundary`",
-    "serviceAccountName": "write `serviceAccount`",
-    "assumeRolePolicy": "trueup writes the trust policy; write `trust: podIdentity` or `trust: irsa`",
-    "namespace": "the add-on's own namespace is used; remove it",
-    "name": "trueup names the role; remove it",
-    "roleName": "trueup names the role; remove it",
-    "path": "trueup makes the role under /trueup/STACK/; remove it",
-    "roleArn": "for a role that exists, write `podIdentityAssociations: [{serviceAccount: …, roleArn: …}]` in place of `role`"
-}))]
+#[schemars(extend("x-hints" = hints::in_role()))]
 pub struct RoleFields {
     /// The one service account that gets a role. The default is each that EKS's catalog lists.
     #[serde(skip_serializing_if = "Option::is_none")]

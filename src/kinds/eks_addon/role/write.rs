@@ -122,7 +122,7 @@ mod tests {
             ("LimitExceeded", "Cannot exceed quota", false),
         ] {
             let mut error = ApiError::from_reply(400, code, "our words", None);
-            error.said = Some(said.to_owned());
+            error.said = Some(said.into());
             assert_eq!(refusal(error, "a", &RoleEdit::Delete).is::<Stale>(), is_stale, "{code}: {said}");
         }
     }
