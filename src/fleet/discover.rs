@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use aws_sdk_eks::types::ClusterStatus;
 use futures::future::{join_all, try_join_all};
 
 use crate::api::azure::Provisioning;
@@ -58,7 +59,7 @@ async fn list_eks(api: &Api, entry: &DiscoverEntry, region: &str) -> Result<Vec<
     }));
     let mut clusters = Vec::new();
     for (mut eks, described) in described.await?.into_iter().flatten() {
-        if described.status != "DELETING"
+        if described.status != ClusterStatus::Deleting
             && entry.match_tags.as_ref().is_none_or(|wanted| has_all(&described.tags, wanted))
         {
             eks.access.account = account_of(&described.arn).map(|account| Account(account.to_owned()));

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::bail;
-use aws_sdk_eks::types::IpFamily;
+use aws_sdk_eks::types::{ClusterStatus, IpFamily};
 use futures::future::join_all;
 
 pub use client::{EksClient, incomplete};
@@ -45,7 +45,7 @@ struct AssumedRole {
     external_id: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct EksCluster {
     pub arn: String,
     /// The Kubernetes minor, such as `1.33`.
@@ -58,7 +58,7 @@ pub struct EksCluster {
     pub oidc_issuer: Option<String>,
     /// Its pods have IPv6 addresses.
     pub is_ipv6: bool,
-    pub status: String,
+    pub status: ClusterStatus,
     pub tags: Tags,
     pub endpoint: Option<String>,
     /// Base64 of PEM.
@@ -227,7 +227,7 @@ impl Aws {
                     oidc_issuer: cluster.identity.and_then(|identity| identity.oidc?.issuer),
                     is_ipv6: cluster.kubernetes_network_config.and_then(|network| network.ip_family)
                         == Some(IpFamily::Ipv6),
-                    status: cluster.status?.as_str().to_owned(),
+                    status: cluster.status?,
                     tags: cluster.tags.into_iter().flatten().collect(),
                     endpoint: cluster.endpoint,
                     certificate_authority: cluster.certificate_authority.and_then(|authority| authority.data),
@@ -257,17 +257,17 @@ impl Aws {
                 advice: "check `eks.name`, `eks.region` and the account, or mark the cluster `retired`",
             });
         };
-        match cluster.status.as_str() {
-            "DELETING" => {
+        match &cluster.status {
+            ClusterStatus::Deleting => {
                 bail!(Absence::Gone {
                     finding: format!("EKS is deleting {name}"),
                     advice: "mark the cluster `retired`"
                 })
             }
-            status @ ("CREATING" | "PENDING" | "FAILED") if is_discovered => {
+            status @ (ClusterStatus::Creating | ClusterStatus::Pending | ClusterStatus::Failed) if is_discovered => {
                 bail!(Absence::Stopped(format!("EKS reports it as {status}")))
             }
-            status @ ("CREATING" | "PENDING" | "FAILED") => {
+            status @ (ClusterStatus::Creating | ClusterStatus::Pending | ClusterStatus::Failed) => {
                 bail!("EKS reports {name} as {status}; wait until it is ACTIVE, or mark the cluster `paused`")
             }
             _ => Ok(cluster),

@@ -105,7 +105,7 @@ impl Site<'_> {
             return Err(unknown_minor(minor));
         }
         // An upgrade brings the new minor's latest platform version, which runs all that the minor does.
-        let upgraded = EksCluster { is_local: self.described.is_local, ..EksCluster::default() };
+        let upgraded = EksCluster { platform_version: None, ..EksCluster::clone(&self.described) };
         Ok(catalog.without(|conditions| conditions.bar(&upgraded)))
     }
 }

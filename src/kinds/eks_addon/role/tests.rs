@@ -27,7 +27,18 @@ fn resolve(role: &str, offered: &[&str]) -> Result<Vec<WantedRole>> {
         policies: Vec::from_iter((*name != "bare").then(|| "arn:aws:iam::aws:policy/A".to_owned())),
     };
     let release = Release { service_accounts: offered.iter().map(account).collect(), ..Release::default() };
-    let cluster = EksCluster { oidc_issuer: Some("https://oidc.test/id/1".to_owned()), ..EksCluster::default() };
+    let cluster = EksCluster {
+        arn: String::new(),
+        version: "1.33".to_owned(),
+        platform_version: None,
+        is_local: false,
+        oidc_issuer: Some("https://oidc.test/id/1".to_owned()),
+        is_ipv6: false,
+        status: "ACTIVE".into(),
+        tags: Default::default(),
+        endpoint: None,
+        certificate_authority: None,
+    };
     wanted::roles(
         spec.fields(),
         &Site { owner: &owner(), cluster: &cluster, namespace: "ns", version: "v1", release: &release },
