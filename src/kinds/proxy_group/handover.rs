@@ -88,11 +88,15 @@ struct Ties {
     left: Vec<(String, bool)>,
 }
 
-pub fn relate(planned: &mut [Item]) {
+/// `unread` names the clusters that could not be read.
+pub fn relate(planned: &mut [Item], unread: &[&str]) {
     let moves: Vec<_> = planned.iter().map(Moves::of).collect();
     let all: Vec<_> = moves.iter().flatten().collect();
+    let unplanned = planned.iter().filter(|item| item.in_scope && item.outcome.is_err());
+    let unknown: Vec<_> =
+        unplanned.map(|item| item.subject.cluster.name.as_str()).chain(unread.iter().copied()).collect();
     let writers = moves.iter().map(|own| own.as_ref().filter(|own| !own.steps.is_empty()));
-    let all_ties: Vec<_> = writers.map(|own| own.map(|own| judge(own, &all))).collect();
+    let all_ties: Vec<_> = writers.map(|own| own.map(|own| judge(own, &all, &unknown))).collect();
     for (item, ties) in planned.iter_mut().zip(all_ties) {
         match ties {
             Some(Ok(ties)) => record(item, ties),
@@ -116,13 +120,33 @@ fn successor<'a>(own: &Moves, entry: &str, all: &[&'a Moves<'a>]) -> Option<&'a 
     if is_the_last_to_serve { keepers.min_by_key(wave) } else { None }
 }
 
-fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>]) -> Result<Ties> {
+/// Refuses to give up an entry that only a group on an `unknown` cluster may go on serving.
+fn check_keepers_known(own: &Moves, entry: &str, all: &[&Moves], unknown: &[&str]) -> Result<()> {
+    let Some(details) = own.item.details.as_ref().filter(|_| own.item.subject.spec.is_some()) else { return Ok(()) };
+    let (subject, name) = (&own.item.subject, standalone::service_name(entry));
+    let is_another_member = |cluster: &&&str| {
+        **cluster != subject.cluster.name && standalone::has_member_on(details, &name, &subject.stack, cluster)
+    };
+    if let Some(cluster) = unknown.iter().find(is_another_member)
+        && own.is_serving()
+        && !all.iter().any(|other| other.keeps.contains(entry) && other.is_serving())
+    {
+        bail!(
+            "it may be the last to serve {name}, since the group on cluster {cluster} cannot be planned; mend that, or leave it out with --exclude"
+        );
+    }
+    Ok(())
+}
+
+fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>], unknown: &[&str]) -> Result<Ties> {
     let mut ties = Ties::default();
     let mut handed_over = BTreeSet::new();
     for name in &own.leaves {
         if let Some(successor) = successor(own, name, all) {
             ties.after.push(successor.item.subject.address());
             handed_over.insert(standalone::service_name(name));
+        } else {
+            check_keepers_known(own, name, all, unknown)?;
         }
     }
     for name in own.rosters_left() {

@@ -121,8 +121,8 @@ impl Kind for ProxyGroups {
         plan::plan(subject, details)
     }
 
-    fn relate(drafts: &mut [Draft<Self>], _: &Unseen) {
-        handover::relate(drafts);
+    fn relate(drafts: &mut [Draft<Self>], unseen: &Unseen) {
+        handover::relate(drafts, &unseen.failed);
     }
 
     async fn write(&self, task: &Task, subject: &Subject<Self>, write: Self::Write) -> Result<()> {

@@ -40,6 +40,7 @@ pub fn status(group: &Group, details: Option<&Details>) -> Status {
     }
     let Some(details) = details else { return status };
 
+    // Only the objects that are written bear the stack's name, and this writes none.
     let blueprint = Blueprint { stack: "", name: &group.name, form, settings: &settings };
     let health = plan::health(blueprint, details);
     let devices = match form.mode {

@@ -71,7 +71,7 @@ fn a_move_that_failed_keeps_the_old_group_serving_however_often_it_is_tried() {
 }
 
 #[test]
-fn a_successor_whose_host_is_not_approved_keeps_the_old_group_serving() {
+fn a_successor_that_is_not_approved_or_cannot_be_read_keeps_the_old_group_serving() {
     let world = two_clusters();
     declare(&world, "net", &[&format!("name: first, clusters: [a], {WEB}"), "name: second, clusters: [b]"]);
     world.state().tailnet.auto_approve = false;
@@ -85,6 +85,12 @@ fn a_successor_whose_host_is_not_approved_keeps_the_old_group_serving() {
         world.try_apply().fails().says("until it is approved");
         assert!(web(&world).comment.contains("a/first"));
     }
+    world.before(|request, _| match request.cluster == "b" {
+        true => Verdict::Reply(Reply::empty(403)),
+        false => Verdict::Proceed,
+    });
+    world.run_read_only(&["apply", "--auto-approve", "--keep-going"]).fails().says("may be the last to serve svc:web");
+    world.run(&["plan", "--exclude", "b"]).succeeds();
 }
 
 #[test]

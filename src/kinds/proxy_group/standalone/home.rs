@@ -37,10 +37,9 @@ pub async fn confirm_home(tailscale: &Tailscale, group: Blueprint<'_>, details: 
 
 /// What a cluster that is gone leaves in the tailnet. Its Secrets were the only record of its devices.
 pub async fn remains(tailscale: &Tailscale, stack: &str, cluster: &str) -> String {
-    let prefix = format!("{cluster}/");
     let lists_it = |service: &Service| {
         let roster = Roster::of(service).unwrap_or_default();
-        roster.members().iter().any(|member| member.stack == stack && member.name.starts_with(&prefix))
+        roster.members().iter().any(|member| member.is_on(stack, cluster))
     };
     // A stack whose groups are all the operator's has no credentials, and needs none for a warning.
     let services = tailscale.services().await.unwrap_or_default();

@@ -196,6 +196,11 @@ pub fn outlives(details: &Details, name: &str, leaving: &BTreeSet<String>) -> bo
     roster.members().iter().filter_map(|member| member.instance.as_ref()).any(|instance| !leaving.contains(instance))
 }
 
+pub fn has_member_on(details: &Details, name: &str, stack: &str, cluster: &str) -> bool {
+    let roster = details.standalone.services.get(name).and_then(Roster::of).unwrap_or_default();
+    roster.members().iter().any(|member| member.is_on(stack, cluster))
+}
+
 pub fn service_loss(name: &str) -> Loss {
     Loss::Part(format!("the Tailscale Service {name} is deleted, with its addresses"))
 }

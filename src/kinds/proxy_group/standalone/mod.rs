@@ -28,7 +28,7 @@ pub use egress::MOST_EGRESS_PORTS;
 pub use health::{devices, health};
 pub use home::{confirm_home, remains};
 pub use https::{SHARE_VARIABLE, less_withdrawn, progress};
-pub use ingress::{ServiceStep, check_services, departure, outlives, service_loss, service_name};
+pub use ingress::{ServiceStep, check_services, departure, has_member_on, outlives, service_loss, service_name};
 pub use keys::ReplicaStep;
 pub use objects::ids;
 pub use observe::{Observed, list};

@@ -21,6 +21,11 @@ impl Member {
         Self { stack: stack.to_owned(), name: format!("{cluster}/{group}"), instance }
     }
 
+    /// By its name, so it misses a member whose cluster has been renamed since.
+    pub fn is_on(&self, stack: &str, cluster: &str) -> bool {
+        self.stack == stack && self.name.rsplit_once('/').is_some_and(|(own, _)| own == cluster)
+    }
+
     fn is(&self, other: &Self) -> bool {
         self.instance.is_some() && self.instance == other.instance
     }
