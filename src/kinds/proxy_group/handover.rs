@@ -1,8 +1,8 @@
 //! What no group can tell alone of a Tailscale Service: who takes it over, and whether it goes.
 //!
 //! A Service that is left with no member for a moment is deleted, and comes back with new addresses.
-//! So its new group joins first, and is healthy before the old one leaves. Within one cluster the operator allows no overlap, and there the
-//! old group leaves first.
+//! So its new group joins first, and is healthy before the old one leaves. Within one cluster the
+//! operator allows no overlap, and there the old group leaves first.
 
 use std::collections::BTreeSet;
 
@@ -72,6 +72,10 @@ impl<'a> Moves<'a> {
         has_pods && !awaits_approval && report::status(group, details).healthy == Some(true)
     }
 
+    fn is_last_to_serve(&self, entry: &str, all: &[&Moves]) -> bool {
+        self.is_serving() && !all.iter().any(|other| other.keeps.contains(entry) && other.is_serving())
+    }
+
     /// Whether `leaver` may wait for this group. In operator mode, a group that gives up an entry or has
     /// a rival may itself have to wait for the leaver, and then neither would ever start.
     fn can_succeed(&self, leaver: &Self) -> bool {
@@ -116,24 +120,22 @@ fn successor<'a>(own: &Moves, entry: &str, all: &[&'a Moves<'a>]) -> Option<&'a 
     // A group that joined in an earlier run may have failed there, and serve nothing yet. Only a group that
     // serves waits for one that does not, so going back from a bad change waits for nobody.
     let keepers = fit.filter(|other| other.keeps.contains(entry));
-    let is_the_last_to_serve = own.is_serving() && !keepers.clone().any(Moves::is_serving);
-    if is_the_last_to_serve { keepers.min_by_key(wave) } else { None }
+    if own.is_last_to_serve(entry, all) { keepers.min_by_key(wave) } else { None }
 }
 
 /// Refuses to give up an entry that only a group on an `unknown` cluster may go on serving.
 fn check_keepers_known(own: &Moves, entry: &str, all: &[&Moves], unknown: &[&str]) -> Result<()> {
-    let Some(details) = own.item.details.as_ref().filter(|_| own.item.subject.spec.is_some()) else { return Ok(()) };
     let (subject, name) = (&own.item.subject, standalone::service_name(entry));
-    let is_another_member = |cluster: &&&str| {
-        **cluster != subject.cluster.name && standalone::has_member_on(details, &name, &subject.stack, cluster)
-    };
-    if let Some(cluster) = unknown.iter().find(is_another_member)
-        && own.is_serving()
-        && !all.iter().any(|other| other.keeps.contains(entry) && other.is_serving())
-    {
-        bail!(
-            "it may be the last to serve {name}, since the group on cluster {cluster} cannot be planned; mend that, or leave it out with --exclude"
-        );
+    // A group that goes altogether is a loss, which has its own consent.
+    let (Some(details), Some(_)) = (&own.item.details, &subject.spec) else { return Ok(()) };
+    for &cluster in unknown {
+        let has_another_member =
+            cluster != subject.cluster.name && standalone::has_member_on(details, &name, &subject.stack, cluster);
+        if has_another_member && own.is_last_to_serve(entry, all) {
+            bail!(
+                "it may be the last to serve {name}, since the group on cluster {cluster} cannot be planned; mend that, or leave it out with --exclude"
+            );
+        }
     }
     Ok(())
 }

@@ -88,3 +88,29 @@ pub async fn read_rival_secrets(
     details.foreign.extend(kube.get_all(unheld).await?);
     Ok(())
 }
+
+#[cfg(all(test, feature = "sandbox"))]
+mod tests {
+    use super::*;
+
+    fn ending_in(year: i32) -> String {
+        let mut params = rcgen::CertificateParams::default();
+        params.not_after = rcgen::date_time_ymd(year, 1, 1);
+        params.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem()
+    }
+
+    #[test]
+    fn only_the_first_certificate_of_a_chain_can_have_expired() {
+        let (past, future) = (ending_in(2020), ending_in(2999));
+        for (chain, has_expired) in [
+            (format!("{past}{future}"), true),
+            (format!("{future}{past}"), false),
+            ("\n".to_owned(), false),
+            ("no certificate".to_owned(), false),
+        ] {
+            let secret = Object::new(SECRET.id("edge", "web.ts.net"), serde_json::json!({}));
+            let held = [(secret.id.clone(), secret.with_secret("tls.crt", &chain))].into();
+            assert_eq!(!expired(&held, SystemTime::now()).is_empty(), has_expired, "{chain}");
+        }
+    }
+}

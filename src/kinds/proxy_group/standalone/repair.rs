@@ -73,7 +73,7 @@ impl Repair<'_> {
         replica::difference(self.wanted, self.ordinal, "logged out", "logged in")
     }
 
-    /// For a replica with no device: what the plan shows, and the write, if any, after which its config holds a good key.
+    /// For a replica with no device: what the plan shows, and any write that gives its config a good key.
     fn provide_key(&self, changed_config: Option<Object>) -> (Vec<Difference>, Option<Step>) {
         let (login, tags) = (self.login, self.wanted.tags());
         let mut shown = Vec::new();
