@@ -96,6 +96,10 @@ impl<'a> Work<'a> {
         };
         let mut changes = compare(wanted, live, &self.manager).changes;
         changes.retain(|change| !service_ports::is_set_aside(&change.before));
+        let edited_ports = service_ports::differences(wanted, live);
+        if changes.is_empty() && edited_ports.is_empty() {
+            return Ok(false);
+        }
         let drift = earlier.map(|earlier| compare(earlier, live, &self.manager).changes);
         let has_drifted = |change: &&FieldChange| match &drift {
             Some(drift) => drift.iter().any(|drifted| drifted.overlaps(change)),
@@ -105,10 +109,8 @@ impl<'a> Work<'a> {
             let routine = is_housekeeping(live, change, &self.manager);
             self.diff.push(Difference { routine, ..change.difference(id) });
         }
-        let edited_ports = service_ports::differences(wanted, live);
-        let differs = !changes.is_empty() || !edited_ports.is_empty();
         self.diff.extend(edited_ports);
-        Ok(differs)
+        Ok(true)
     }
 
     /// Whether applying `wanted` changes something under `path` in an object that exists.

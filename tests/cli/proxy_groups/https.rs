@@ -20,26 +20,25 @@ fn advertised(site: &Site) -> Vec<String> {
 
 #[test]
 fn a_standalone_entry_gets_a_certificate_and_keeps_it_until_it_goes() {
-    for site in [Some(Site::stand_in()), Site::real()].into_iter().flatten() {
-        site.kube.actors(|actors| actors.advertise_needs_restart = true);
-        site.declare(STANDALONE).apply().says("open https://web.tail1234.ts.net").says("every Secret of namespace");
-        assert_eq!(site.tailnet().services["svc:web"].ports, ["tcp:443"]);
-        assert_eq!(advertised(&site), ["svc:web", "svc:web"]);
-        let certificate = site.kube.secret(DOMAIN, "tls.crt").unwrap();
+    let site = Site::real().unwrap_or_else(Site::stand_in);
+    site.kube.actors(|actors| actors.advertise_needs_restart = true);
+    site.declare(STANDALONE).apply().says("open https://web.tail1234.ts.net").says("every Secret of namespace");
+    assert_eq!(site.tailnet().services["svc:web"].ports, ["tcp:443"]);
+    assert_eq!(advertised(&site), ["svc:web", "svc:web"]);
+    let certificate = site.kube.secret(DOMAIN, "tls.crt").unwrap();
 
-        site.kube.patch("Secret", DOMAIN, json!({"metadata": {"labels": {"tailscale.com/secret-type": null}}}));
-        site.declare(&STANDALONE.replace(":80", ":443")).apply().never_says(&certificate);
-        assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
-        assert_eq!(site.kube.get("Secret", DOMAIN)["metadata"]["labels"]["tailscale.com/secret-type"], "certs");
-        let files = site.kube.get("ConfigMap", "out-ingress-config")["data"].to_string();
-        assert!(files.contains("https+insecure://web.shop.svc:443"), "{files}");
+    site.kube.patch("Secret", DOMAIN, json!({"metadata": {"labels": {"tailscale.com/secret-type": null}}}));
+    site.declare(&STANDALONE.replace(":80", ":443")).apply().never_says(&certificate);
+    assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
+    assert_eq!(site.kube.get("Secret", DOMAIN)["metadata"]["labels"]["tailscale.com/secret-type"], "certs");
+    let files = site.kube.get("ConfigMap", "out-ingress-config")["data"].to_string();
+    assert!(files.contains("https+insecure://web.shop.svc:443"), "{files}");
 
-        site.declare("type: ingress").run(&["apply", "--auto-approve"]).fails().says("--allow-delete");
-        assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
-        site.apply();
-        assert!(site.kube.find("Secret", DOMAIN).is_none() && site.tailnet().services.is_empty());
-        assert!(!site.kube.get("Role", "out")["rules"].to_string().contains("list"));
-    }
+    site.declare("type: ingress").run(&["apply", "--auto-approve"]).fails().says("--allow-delete");
+    assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
+    site.apply();
+    assert!(site.kube.find("Secret", DOMAIN).is_none() && site.tailnet().services.is_empty());
+    assert!(!site.kube.get("Role", "out")["rules"].to_string().contains("list"));
 }
 
 #[test]

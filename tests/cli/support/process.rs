@@ -118,7 +118,7 @@ impl Process {
                 return self.output(code);
             }
             assert!(start.elapsed() < PATIENCE, "trueup hangs\n{}", self.output(0));
-            std::thread::sleep(Duration::from_millis(2));
+            std::thread::sleep(Duration::from_millis(5));
         }
     }
 
