@@ -1,6 +1,7 @@
 //! IAM roles of one account, below one path.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -30,7 +31,9 @@ pub struct IamClient {
     sdk: aws_sdk_iam::Client,
     channel: Channel,
     path: String,
-    listing: Memo<(), Arc<Mutex<Arc<[String]>>>>,
+    known: Memo<(), Arc<Mutex<Names>>>,
+    /// The roles that this run has asked IAM to delete.
+    deleted: Mutex<BTreeSet<String>>,
     providers: Memo<String, bool>,
 }
 
@@ -83,6 +86,14 @@ impl RoleEdit {
     }
 }
 
+type Names = Arc<BTreeSet<String>>;
+
+/// What ListRoles gave.
+struct Listing {
+    names: BTreeSet<String>,
+    has_pages: bool,
+}
+
 /// One page of a list.
 struct Page {
     items: Vec<String>,
@@ -102,7 +113,8 @@ impl IamClient {
             sdk: aws_sdk_iam::Client::from_conf(config.build()),
             channel: Channel { identity, service: "iam", place: format!("account {account}"), limiter },
             path: path.to_owned(),
-            listing: Memo::default(),
+            known: Memo::default(),
+            deleted: Mutex::default(),
             providers: Memo::default(),
         }
     }
@@ -143,34 +155,46 @@ impl IamClient {
         Err(ApiError::fatal(format!("the pages of {action} do not end")))
     }
 
-    async fn list(&self) -> Result<Arc<[String]>, ApiError> {
+    async fn list(&self) -> Result<Listing, ApiError> {
+        let has_pages = AtomicBool::new(false);
         let names = self.pages(
             "ListRoles",
-            |marker| self.sdk.list_roles().path_prefix(&self.path).max_items(1000).set_marker(marker).send(),
+            |marker| {
+                has_pages.fetch_or(marker.is_some(), Ordering::Relaxed);
+                self.sdk.list_roles().path_prefix(&self.path).max_items(1000).set_marker(marker).send()
+            },
             |page| Page {
                 items: page.roles.into_iter().map(|role| role.role_name).collect(),
                 is_truncated: page.is_truncated,
                 marker: page.marker,
             },
         );
-        Ok(names.await?.into())
+        let names = names.await?.into_iter().collect();
+        Ok(Listing { names, has_pages: has_pages.into_inner() })
     }
 
-    async fn listing(&self) -> Result<Arc<Mutex<Arc<[String]>>>, ApiError> {
-        self.listing.get((), || async { Ok(Arc::new(Mutex::new(self.list().await?))) }).await
+    async fn known(&self) -> Result<Arc<Mutex<Names>>, ApiError> {
+        self.known.get((), || async { Ok(Arc::new(Mutex::new(Arc::new(self.list().await?.names)))) }).await
     }
 
     /// The names of the roles below the path, as they were last listed.
-    pub async fn names(&self) -> Result<Arc<[String]>, ApiError> {
-        let listing = self.listing().await?;
-        let names = listing.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    pub async fn names(&self) -> Result<Names, ApiError> {
+        let known = self.known().await?;
+        let names = known.lock().unwrap_or_else(PoisonError::into_inner).clone();
         Ok(names)
     }
 
+    /// A list of several pages is no snapshot: a role that is deleted between two of them can hide another.
+    /// So such a list takes away only the names that this run has deleted, and GetRole tells about the rest.
     pub async fn list_again(&self) -> Result<(), ApiError> {
-        let listing = self.listing().await?;
-        let names = self.list().await?;
-        *listing.lock().unwrap_or_else(PoisonError::into_inner) = names;
+        let known = self.known().await?;
+        let Listing { mut names, has_pages } = self.list().await?;
+        let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+        if has_pages {
+            let deleted = self.deleted.lock().unwrap_or_else(PoisonError::into_inner);
+            names.extend(known.difference(&deleted).cloned());
+        }
+        *known = Arc::new(names);
         Ok(())
     }
 
@@ -265,7 +289,10 @@ impl IamClient {
             RoleEdit::DeleteInline(name) => {
                 self.write(edit, || sdk.delete_role_policy().role_name(role).policy_name(name).send()).await
             }
-            RoleEdit::Delete => self.write(edit, || sdk.delete_role().role_name(role).send()).await,
+            RoleEdit::Delete => {
+                self.deleted.lock().unwrap_or_else(PoisonError::into_inner).insert(role.to_owned());
+                self.write(edit, || sdk.delete_role().role_name(role).send()).await
+            }
         }
     }
 

@@ -100,3 +100,22 @@ fn the_account_of_a_cluster_that_states_none_is_asked_for() {
     world.apply();
     assert_eq!(role(&world).boundary.as_deref(), Some(EDGE));
 }
+
+#[test]
+fn a_role_is_deleted_although_a_list_skips_it_when_another_goes_between_its_pages() {
+    let world = prod_with(&driver("role: recommended"));
+    let ours = role(&world);
+    let mut earlier_in_list = IamRole { name: "a".to_owned(), ..ours.clone() };
+    world.state().aws.iam.put(earlier_in_list.clone());
+    world.state().settings.page_size = 1;
+    world.before(move |request, state| {
+        if request.operation == "ListRoles" {
+            let has_gone = request.field("Marker").is_some() && !state.aws.cluster("prod").addons.contains_key(EBS);
+            earlier_in_list.path = if has_gone { "/gone/".to_owned() } else { ours.path.clone() };
+            state.aws.iam.put(earlier_in_list.clone());
+        }
+        Verdict::Proceed
+    });
+    world.run(&DESTROY).succeeds();
+    assert_eq!(role(&world).name, "a");
+}
