@@ -1,8 +1,10 @@
 //! The IAM client against moto's IAM, which others wrote. `TRUEUP_MOTO_SERVER` names its `moto_server`.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
+
+use tempfile::NamedTempFile;
 
 use super::*;
 
@@ -14,18 +16,24 @@ struct Moto {
 impl Moto {
     fn start() -> Option<Self> {
         let program = std::env::var_os("TRUEUP_MOTO_SERVER")?;
-        let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let log = NamedTempFile::new().unwrap();
+        // It chooses the port itself: it is slow to start, and another test could take one that was chosen for it.
         let server = Command::new(program)
-            .args(["--host", "127.0.0.1", "--port", &free.port().to_string()])
+            .args(["--host", "127.0.0.1", "--port", "0"])
             .env_clear()
             .envs([("MOTO_ACCOUNT_ID", "111122223333"), ("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")])
             .env("AWS_EC2_METADATA_DISABLED", "true")
             .stdout(Stdio::null())
-            .stderr(Stdio::null())
+            .stderr(log.reopen().unwrap())
             .spawn()
             .unwrap();
-        let moto = Self { server, address: free.to_string() };
-        eventually("moto listens", || TcpStream::connect(free).is_ok());
+        let mut moto = Self { server, address: String::new() };
+        let address = || {
+            let said = std::fs::read_to_string(&log).unwrap();
+            Some(said.split_once("Running on http://")?.1.split_once('\n')?.0.to_owned())
+        };
+        eventually("moto listens", || address().is_some());
+        moto.address = address()?;
         Some(moto)
     }
 
