@@ -11,7 +11,7 @@ use crate::api::{ApiError, Class};
 use crate::clock;
 use crate::kind::{PendingWrite, Resource, Stale, Task, Watch};
 use crate::model::guard::Unapproved;
-use crate::model::{Change, Decision, Difference, Proposal, Waiting, guard, losses};
+use crate::model::{Change, Decision, Difference, Health, Proposal, guard};
 
 const MOST_WRITES: u32 = 30;
 /// How long, and through how many reads, the old state may still show after a write has been accepted.
@@ -112,7 +112,7 @@ impl Convergence<'_> {
         }
     }
 
-    async fn wait(&mut self, waiting: &Waiting) -> Result<()> {
+    async fn wait(&mut self, waiting: &Health) -> Result<()> {
         let is_excused = self.resource.heals_slowly() && self.task.has_written();
         if is_excused || !waiting.is_unhealthy() {
             self.unwell_since = None;
@@ -142,8 +142,8 @@ impl Convergence<'_> {
             return self.watch.pause("waiting for the write to show").await;
         }
 
-        let (losses, digest) = (losses(action, &diff), self.resource.digest(target));
-        let now = Change { action, diff, losses, digest, instance, ..self.approved.clone() };
+        let digest = self.resource.digest(target);
+        let now = Change { action, diff, digest, instance, ..self.approved.clone() }.with_losses();
         if let Err(why) = guard::covers(self.approved, &now) {
             let notes = now.diff.iter().filter_map(|difference| difference.note.as_ref());
             bail!(ChangedSincePlan { why, notes: notes.map(|note| format!("; {note}")).collect() });

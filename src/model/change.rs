@@ -67,20 +67,23 @@ pub struct Difference {
     pub concealed: Option<Concealed>,
 }
 
-/// What is lost, as a clause such as "its role is cleared". An approval holds the text, so it must
-/// stay the same while the change is under way: it names where a value ends, not where it stands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Loss {
+pub struct Loss {
+    /// What an approval holds, such as `downgrade` or `service:svc:web`. Saved plans store it, so it never changes.
+    pub code: String,
+    /// A clause for people, such as "its role is cleared".
+    pub text: String,
     /// A part with an identity goes. `onRemove: refuse` forbids that, as it does for the whole.
-    Part(String),
-    Other(String),
+    pub is_part: bool,
 }
 
 impl Loss {
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Part(text) | Self::Other(text) => text,
-        }
+    pub fn new(code: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { code: code.into(), text: text.into(), is_part: false }
+    }
+
+    pub fn of_part(code: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { is_part: true, ..Self::new(code, text) }
     }
 }
 
@@ -128,13 +131,13 @@ impl Difference {
     }
 
     /// Marks it as the removal of a part with an identity.
-    pub fn removing_part(self, loss: impl Into<String>) -> Self {
-        Self { loss: Some(Loss::Part(loss.into())), ..self }
+    pub fn removing_part(self, code: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { loss: Some(Loss::of_part(code, text)), ..self }
     }
 
     /// Marks it as any other loss.
-    pub fn losing(self, loss: impl Into<String>) -> Self {
-        Self { loss: Some(Loss::Other(loss.into())), ..self }
+    pub fn losing(self, code: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { loss: Some(Loss::new(code, text)), ..self }
     }
 
     pub fn noting(self, note: impl Into<String>) -> Self {
@@ -150,11 +153,10 @@ impl Difference {
         if before.on_remove != after.on_remove {
             let difference = Self::new([ON_REMOVE_PATH], before.on_remove, after.on_remove);
             diff.push(if after.on_remove < before.on_remove {
-                difference.losing(format!(
-                    "onRemove gets weaker: {} becomes {}",
-                    before.on_remove.word(),
-                    after.on_remove.word()
-                ))
+                difference.losing(
+                    "protection",
+                    format!("onRemove gets weaker: {} becomes {}", before.on_remove.word(), after.on_remove.word()),
+                )
             } else {
                 difference
             });
@@ -196,6 +198,9 @@ pub struct Change {
     /// What `--auto-approve` refuses without `--allow-delete`.
     #[serde(default)]
     pub losses: Vec<String>,
+    /// The same losses as approvals compare them.
+    #[serde(default, rename = "lossCodes")]
+    pub loss_codes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -209,6 +214,24 @@ pub struct Change {
 }
 
 impl Change {
+    /// The change with the losses that follow from its action and its diff, each said once.
+    pub fn with_losses(mut self) -> Self {
+        let of_whole = match self.action {
+            Action::Delete => Some(Loss::new("delete", "it is deleted")),
+            Action::Replace => Some(Loss::new("replace", "it is deleted and made anew")),
+            _ => None,
+        };
+        (self.losses, self.loss_codes) = (Vec::new(), Vec::new());
+        for loss in of_whole.iter().chain(self.diff.iter().filter_map(|difference| difference.loss.as_ref())) {
+            let text = redact::scrub(&loss.text).into_owned();
+            if !self.losses.contains(&text) {
+                self.losses.push(text);
+                self.loss_codes.push(loss.code.clone());
+            }
+        }
+        self
+    }
+
     /// Whether it takes a resource over and also changes more than its marker.
     pub fn adopts_with_changes(&self) -> bool {
         let is_of_marker = |difference: &Difference| {
@@ -236,14 +259,22 @@ impl Change {
             address: Address::new("prod", "addon", Some("coredns")),
             action,
             wave: 1,
-            losses: losses(action, &diff),
+            losses: Vec::new(),
+            loss_codes: Vec::new(),
             diff,
             notes: Vec::new(),
             placeholders: Placeholders::new(),
             digest: Digest::default(),
             instance: None,
         }
+        .with_losses()
     }
+}
+
+/// The texts of all that such a change loses.
+#[cfg(test)]
+pub fn losses(action: Action, diff: &[Difference]) -> Vec<String> {
+    Change::example(action, diff.to_vec()).losses
 }
 
 fn replace_in(value: &mut Value, from: &str, to: &str) {
@@ -258,23 +289,6 @@ fn replace_in(value: &mut Value, from: &str, to: &str) {
         }
         _ => {}
     }
-}
-
-/// All that a change loses, each said once.
-pub fn losses(action: Action, diff: &[Difference]) -> Vec<String> {
-    let of_whole = match action {
-        Action::Delete => Some("it is deleted"),
-        Action::Replace => Some("it is deleted and made anew"),
-        _ => None,
-    };
-    let of_values = diff.iter().filter_map(|difference| difference.loss.as_ref()).map(Loss::text);
-    let mut losses: Vec<String> = Vec::new();
-    for loss in of_whole.into_iter().chain(of_values).map(redact::scrub) {
-        if !losses.iter().any(|said| *said == loss) {
-            losses.push(loss.into_owned());
-        }
-    }
-    losses
 }
 
 #[cfg(test)]

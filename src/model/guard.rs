@@ -51,7 +51,8 @@ pub fn covers(approved: &Change, now: &Change) -> Result<(), Unapproved> {
             return Err(Unapproved::Value(Box::new(difference.clone())));
         }
     }
-    if let Some(loss) = now.losses.iter().find(|loss| !approved.losses.contains(loss)) {
+    let mut losses = now.losses.iter().zip(&now.loss_codes);
+    if let Some((loss, _)) = losses.find(|(_, code)| !approved.loss_codes.contains(code)) {
         return Err(Unapproved::Loss(loss.clone()));
     }
     let is_a_namesake = approved.instance.as_ref().zip(now.instance.as_ref()).is_some_and(|(then, now)| then != now);
@@ -123,6 +124,10 @@ mod tests {
             (of("old", change(Replace, &[])), of("new", change(Update, std::slice::from_ref(&tag)))),
             (change(Wait, &[]), change(Update, &[tag.routine()])),
             (change(Delete, &[]), change(Wait, &[])),
+            (
+                change(Update, &[upgrade.clone().losing("hurt", "it hurts")]),
+                change(Update, &[upgrade.clone().losing("hurt", "it does harm")]),
+            ),
             (password("a", "b"), password("a", "b")),
             (new_password("a"), new_password("a")),
         ];
@@ -144,7 +149,7 @@ mod tests {
             (change(Wait, &[]), upgrade(), "it now needs `update`"),
             (
                 upgrade(),
-                change(Update, &[version(Some(1), &[], 4).losing("it hurts")]),
+                change(Update, &[version(Some(1), &[], 4).losing("hurt", "it hurts")]),
                 "loss was not approved: it hurts",
             ),
             (of("old", change(Delete, &[])), of("new", change(Delete, &[])), "made anew since"),

@@ -9,6 +9,7 @@ pub mod description;
 mod digest;
 pub mod export;
 pub mod guard;
+mod health;
 mod history;
 pub mod marker;
 mod message;
@@ -26,14 +27,17 @@ pub mod tags;
 pub mod taints;
 
 pub use address::Address;
-pub use change::{Action, Change, Concealed, Difference, Loss, Placeholders, losses};
+#[cfg(test)]
+pub use change::losses;
+pub use change::{Action, Change, Concealed, Difference, Loss, Placeholders};
 pub use choice::{Choice, Choices, EmptyGroup, Group};
 pub use cluster::{Absence, Aks, Cloud, Cluster, Eks};
 pub use digest::{Digest, Fingerprint};
+pub use health::Health;
 pub use history::{History, Versions};
 pub use marker::{Marker, OnRemove};
 pub use message::{About, PlanError, Warning};
-pub use outcome::{Decision, Outcome, Proposal, Waiting};
+pub use outcome::{Decision, Outcome, Proposal};
 pub use ownership::{Claims, Fate, IfUnowned, Removal, Standing, Tenure};
 pub use plan::{FORMAT_VERSION, Goal, Pins, Plan, ShutGate, Summary, Wave};
 pub use provenance::{Audit, Server, Servers, Sources};

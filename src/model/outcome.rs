@@ -1,9 +1,6 @@
 //! What a kind's planner says of one resource.
 
-use std::time::Duration;
-
-use super::{Action, Address, Difference, Placeholders, Versions};
-use crate::clock;
+use super::{Action, Address, Difference, Health, Placeholders, Versions};
 
 /// A planner's decision, and what else it found out. `W` is the kind's write, as data.
 #[derive(Clone, Debug)]
@@ -32,7 +29,7 @@ pub enum Decision<W> {
     /// It is as declared and healthy, or it is none of the stack's business.
     InSync,
     /// There is nothing to write, but it is not healthy yet.
-    Wait(Waiting),
+    Wait(Health),
     Change(Proposal<W>),
 }
 
@@ -42,65 +39,12 @@ pub struct Proposal<W> {
     pub action: Action,
     pub diff: Vec<Difference>,
     /// What must end before the write may be sent.
-    pub held_by: Option<Waiting>,
+    pub held_by: Option<Health>,
     /// Tells the writes apart where several in turn lie behind one diff.
     pub step: Option<&'static str>,
     /// A removal that leaves the resource, or its software, in place.
     pub stays: bool,
     pub write: W,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Waiting {
-    pub reason: String,
-    outlook: Outlook,
-}
-
-/// Whether a wait is likely to end by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Outlook {
-    /// Work is under way, and only `--timeout` ends the wait.
-    Working,
-    /// It is unhealthy, and the change fails once that has lasted this long.
-    Ailing(Duration),
-    /// It stays as it is until somebody acts.
-    Hopeless,
-}
-
-impl Waiting {
-    pub fn on(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), outlook: Outlook::Working }
-    }
-
-    pub fn ailing(reason: String, patience: Duration) -> Self {
-        Self { reason, outlook: Outlook::Ailing(clock::scaled(patience)) }
-    }
-
-    pub fn hopeless(reason: String) -> Self {
-        Self { reason, outlook: Outlook::Hopeless }
-    }
-
-    /// The same wait, with `context` before its reason.
-    pub fn after(self, context: &str) -> Self {
-        Self { reason: format!("{context}: {}", self.reason), ..self }
-    }
-
-    pub fn is_unhealthy(&self) -> bool {
-        self.outlook != Outlook::Working
-    }
-
-    pub fn is_hopeless(&self) -> bool {
-        self.outlook == Outlook::Hopeless
-    }
-
-    /// Whether the change fails when this state has lasted for so long.
-    pub fn is_overdue(&self, lasted: Duration) -> bool {
-        match self.outlook {
-            Outlook::Working => false,
-            Outlook::Ailing(patience) => lasted >= patience,
-            Outlook::Hopeless => true,
-        }
-    }
 }
 
 impl<W> Proposal<W> {
@@ -131,12 +75,12 @@ impl<W> Outcome<W> {
         Decision::InSync.into()
     }
 
-    pub fn wait(waiting: Waiting) -> Self {
+    pub fn wait(waiting: Health) -> Self {
         Decision::Wait(waiting).into()
     }
 
     /// For a resource that needs no write: a wait if something ails it, else in sync.
-    pub fn settled(ailment: Option<Waiting>) -> Self {
+    pub fn settled(ailment: Option<Health>) -> Self {
         ailment.map_or_else(Self::in_sync, Self::wait)
     }
 
@@ -166,7 +110,7 @@ impl<W> Outcome<W> {
     }
 
     /// What must end before anything is written, or before the resource counts as done.
-    pub fn waiting(&self) -> Option<&Waiting> {
+    pub fn waiting(&self) -> Option<&Health> {
         match &self.decision {
             Decision::InSync => None,
             Decision::Wait(waiting) => Some(waiting),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::change::ON_REMOVE_PATH;
 use super::marker::{Marker, OnRemove, Unreadable};
-use super::{Action, Difference, Loss};
+use super::{Action, Difference};
 
 pub const ADOPTION_NOTE: &str =
     "exists already and is taken over; if another tool manages it, make that tool let go first";
@@ -90,7 +90,7 @@ impl Claims {
     /// Under `onRemove: refuse`, refuses a replacement and the removal of a part.
     pub fn check_protection(&self, declared: Option<OnRemove>, action: Action, diff: &[Difference]) -> Result<()> {
         let mut losses = diff.iter().filter_map(|difference| difference.loss.as_ref());
-        let part = losses.find(|loss| matches!(loss, Loss::Part(_))).map(Loss::text);
+        let part = losses.find(|loss| loss.is_part).map(|loss| loss.text.as_str());
         match part.or((action == Action::Replace).then_some("it would be replaced")) {
             Some(loss) if self.on_remove(declared) == Some(OnRemove::Refuse) => bail!(
                 "{loss}, but it has `onRemove: refuse`; declare that again, or give the entry another `onRemove` if it should go"
@@ -311,7 +311,7 @@ mod tests {
 
     #[test]
     fn refuse_protects_parts_until_the_entry_says_otherwise() {
-        let part = [Difference::new(["web"], 1, ()).removing_part("web goes")];
+        let part = [Difference::new(["web"], 1, ()).removing_part("web", "web goes")];
         for (marked, declared, is_allowed) in
             [(Refuse, None, false), (Delete, Some(Refuse), false), (Refuse, Some(Delete), true), (Release, None, true)]
         {
@@ -320,7 +320,11 @@ mod tests {
             assert_eq!(claims.check_protection(declared, Action::Replace, &[]).is_ok(), is_allowed);
             assert!(
                 claims
-                    .check_protection(declared, Action::Update, &[Difference::new(["role"], 1, ()).losing("it goes")])
+                    .check_protection(
+                        declared,
+                        Action::Update,
+                        &[Difference::new(["role"], 1, ()).losing("role", "it goes")]
+                    )
                     .is_ok()
             );
         }

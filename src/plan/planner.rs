@@ -14,7 +14,7 @@ use crate::kind::{Driver, Finding, Findings, Inputs, Session, Survey, Unread};
 use crate::manifest::{Manifest, Problems, Section};
 use crate::model::export::Exported;
 use crate::model::{
-    Address, Change, Choices, Cluster, Decision, Goal, Outcome, Pins, Plan, PlanError, Scope, Summary, Warning, losses,
+    Address, Change, Choices, Cluster, Decision, Goal, Outcome, Pins, Plan, PlanError, Scope, Summary, Warning,
 };
 use crate::text::{list_some, redact};
 
@@ -325,15 +325,19 @@ fn change(item: &Finding, outcome: &Outcome<()>) -> Option<Change> {
     let action = outcome.action()?;
     let waits = outcome.waiting().map(|waiting| format!("waits: {}", waiting.reason));
     let notes = waits.iter().chain(&outcome.notes).map(|note| redact::scrub(note).into_owned()).collect();
-    Some(Change {
-        address: item.address.clone(),
-        action,
-        wave: item.wave,
-        diff: outcome.diff().to_vec(),
-        losses: losses(action, outcome.diff()),
-        instance: outcome.instance.clone(),
-        notes,
-        placeholders: outcome.placeholders.clone(),
-        digest: item.resource.digest(outcome.target.as_deref()),
-    })
+    Some(
+        Change {
+            address: item.address.clone(),
+            action,
+            wave: item.wave,
+            diff: outcome.diff().to_vec(),
+            losses: Vec::new(),
+            loss_codes: Vec::new(),
+            instance: outcome.instance.clone(),
+            notes,
+            placeholders: outcome.placeholders.clone(),
+            digest: item.resource.digest(outcome.target.as_deref()),
+        }
+        .with_losses(),
+    )
 }

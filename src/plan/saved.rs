@@ -18,7 +18,7 @@ use crate::model::{Action, Address, Audit, Change, Difference, Pins, Plan, PlanE
 use crate::text::redact::HIDDEN;
 use seal::Sealer;
 
-const NEWEST_VERSION: u64 = 2;
+const NEWEST_VERSION: u64 = 3;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -158,9 +158,10 @@ impl SavedPlan {
                 *difference = Difference { via: std::mem::take(&mut difference.via), ..current.clone() };
             }
         }
-        // Version 1 names no losses. Whoever approved it saw the values that they follow from.
-        if self.version == 1 {
-            approved.losses.clone_from(&now.losses);
+        // Version 1 names no losses, and version 2 has them only in words. Whoever approved either saw the
+        // values that they follow from.
+        if self.version == 1 || (self.version == 2 && now.losses.len() <= listed.losses.len()) {
+            approved.loss_codes.clone_from(&now.loss_codes);
         }
         Ok(approved)
     }

@@ -59,7 +59,7 @@ impl Resource for Fake {
         }
         let sick_for = counter.sick_for;
         let outcome = if now < *counter.sick_until.get_or_insert(now + sick_for) {
-            Outcome::wait(Waiting::ailing("it is sick".to_owned(), Duration::from_secs(90)))
+            Outcome::wait(Health::unhealthy("it is sick".to_owned(), Duration::from_secs(90)))
         } else if counter.value == WANTED {
             Outcome::in_sync()
         } else {

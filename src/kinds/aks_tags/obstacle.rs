@@ -2,10 +2,10 @@
 
 use super::Holder;
 use crate::api::azure::{AksCluster, ResourceState};
-use crate::model::{Aks, Waiting};
+use crate::model::{Aks, Health};
 
 /// A pool's write is held up by its cluster, and a cluster's by any of its pools.
-pub fn of_write(aks: &Aks, cluster: &AksCluster, holder: &Holder) -> Option<Waiting> {
+pub fn of_write(aks: &Aks, cluster: &AksCluster, holder: &Holder) -> Option<Health> {
     let pools = cluster.pools.iter().filter(|(name, _)| holder.pool().is_none_or(|own| own == *name));
     let mut concerned = vec![(Holder::Cluster, &cluster.state)];
     concerned.extend(pools.map(|(name, state)| (Holder::Pool(name.clone()), state)));
@@ -18,20 +18,20 @@ pub fn of_write(aks: &Aks, cluster: &AksCluster, holder: &Holder) -> Option<Wait
 }
 
 /// What is wrong with a resource whose tags are right.
-pub fn of_health(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Waiting> {
+pub fn of_health(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Health> {
     busy(holder, state).or_else(|| failed(aks, holder, state))
 }
 
-fn busy(holder: &Holder, state: &ResourceState) -> Option<Waiting> {
-    state.provisioning.is_busy().then(|| Waiting::on(format!("{holder} is {}", state.provisioning)))
+fn busy(holder: &Holder, state: &ResourceState) -> Option<Health> {
+    state.provisioning.is_busy().then(|| Health::progressing(format!("{holder} is {}", state.provisioning)))
 }
 
 /// Nothing in Azure's reply tells a stopped upgrade from another failure, and any write resumes one.
-pub fn failed(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Waiting> {
+pub fn failed(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Health> {
     if !state.provisioning.has_failed() {
         return None;
     }
-    Some(Waiting::hopeless(format!(
+    Some(Health::broken(format!(
         "{holder} is {}, and any write could resume a stopped upgrade and drain nodes; {}",
         state.provisioning,
         how_to_clear(aks, holder)
@@ -39,9 +39,9 @@ pub fn failed(aks: &Aks, holder: &Holder, state: &ResourceState) -> Option<Waiti
 }
 
 /// A pool's PUT names its version, and would start the rest of the upgrade.
-pub fn unfinished_upgrade(state: &ResourceState) -> Option<Waiting> {
+pub fn unfinished_upgrade(state: &ResourceState) -> Option<Health> {
     let version = state.pending_version.as_ref()?;
-    Some(Waiting::hopeless(format!(
+    Some(Health::broken(format!(
         "its upgrade to {version} has stopped, and a write could resume it; finish the upgrade first"
     )))
 }

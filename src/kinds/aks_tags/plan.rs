@@ -178,7 +178,7 @@ fn letting_go(spec: &TagSet, live: &Live, tags: &TagPlan, ours: &Marker) -> Resu
 /// The loss takes the place of the plain removal. It joins the diff in any case, so that it always needs consent.
 fn show_as_loss(diff: &mut Vec<Difference>, removal: Difference) {
     let plain = diff.iter_mut().find(|shown| **shown == removal);
-    let loss = removal.removing_part("the last tags that the stack owns on it are removed");
+    let loss = removal.removing_part("last-tags", "the last tags that the stack owns on it are removed");
     match plain {
         Some(plain) => *plain = loss,
         None => diff.push(loss),

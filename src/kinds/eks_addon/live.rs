@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::model::names::RoleArn;
 use crate::model::tags::Tags;
-use crate::model::{Address, Claims, History, Waiting};
+use crate::model::{Address, Claims, Health, History};
 
 /// For an add-on that was DEGRADED before this run wrote to it.
 const TIME_TO_HEAL: Duration = Duration::from_secs(90);
@@ -98,15 +98,15 @@ impl Live {
     }
 
     /// Work under way, during which EKS refuses a write.
-    pub fn busy(&self) -> Option<Waiting> {
+    pub fn busy(&self) -> Option<Health> {
         let is_settled = self.status == AddonStatus::Active || self.status.is_sick();
-        (!is_settled).then(|| Waiting::on(format!("the add-on is {}", self.status)))
+        (!is_settled).then(|| Health::progressing(format!("the add-on is {}", self.status)))
     }
 
     /// The wait for a DEGRADED add-on to heal by itself.
-    pub fn healing(&self, address: &Address) -> Waiting {
+    pub fn healing(&self, address: &Address) -> Health {
         let reason = format!("the add-on is {}; {}", self.condition(), next_command(address));
-        Waiting::ailing(reason, TIME_TO_HEAL)
+        Health::unhealthy(reason, TIME_TO_HEAL)
     }
 
     /// As the stack's marker has it.

@@ -119,7 +119,7 @@ fn count_cleared_role_as_loss(item: &mut Item) {
     for difference in &mut proposal.diff {
         if clears_role(difference) && difference.loss.is_none() {
             let loss = format!("its IRSA role is cleared, and no healthy {AGENT} is there to take over");
-            difference.loss = Some(Loss::Other(loss));
+            difference.loss = Some(Loss::new("role", loss));
         }
     }
 }

@@ -12,7 +12,7 @@ use super::write::{Doomed, Until, Write};
 use super::{EksAddons, eks_of, notes, role, version};
 use crate::kind::Subject;
 use crate::model::{
-    Action, Difference, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions, Waiting,
+    Action, Difference, Health, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions,
 };
 
 pub fn plan(subject: &Subject<EksAddons>, live: Option<&Live>, details: &Details) -> Result<Outcome<Write>> {
@@ -84,7 +84,7 @@ fn versions(Facts { spec, live, before, .. }: Facts, wanted: &Wanted) -> Version
     }
 }
 
-fn creation(facts: Facts, wanted: &Wanted, held_by: Option<Waiting>) -> Result<Outcome<Write>> {
+fn creation(facts: Facts, wanted: &Wanted, held_by: Option<Health>) -> Result<Outcome<Write>> {
     let mut diff = wanted.diff();
     diff.extend(facts.spec.namespace.iter().map(|namespace| Difference::new(["namespace"], (), namespace)));
     let write = Write::Create { settings: Box::new(wanted.creation()?), replaces: None };
@@ -161,7 +161,7 @@ fn update(facts: Facts, wanted: &Wanted, live: &Live) -> Write {
 
 /// What must end before a write. Besides EKS's own work, that is a DEGRADED vpc-cni on its way up:
 /// what stopped one run between two of its minors must stop the next as well.
-fn hold(facts: Facts, wanted: &Wanted, live: &Live) -> Option<Waiting> {
+fn hold(facts: Facts, wanted: &Wanted, live: &Live) -> Option<Health> {
     let climbs_while_sick = live.status == AddonStatus::Degraded
         && !facts.spec.allow_degraded
         && version::is_step_up(&facts.subject.name, &live.version, wanted.version)

@@ -6,7 +6,7 @@ use super::live::{AddonStatus, Live};
 use super::write::{Doomed, Software, Write};
 use super::{AGENT, EksAddons, eks_of, tags};
 use crate::kind::Subject;
-use crate::model::{Action, Difference, Fate, OnRemove, Outcome, Proposal, Removal, Waiting};
+use crate::model::{Action, Difference, Fate, Health, OnRemove, Outcome, Proposal, Removal};
 
 /// Deleting one of these with its software takes a cluster's network or DNS down.
 const ESSENTIAL: [&str; 4] = ["vpc-cni", "coredns", "kube-proxy", AGENT];
@@ -29,7 +29,7 @@ pub fn plan(subject: &Subject<EksAddons>, live: &Live) -> Result<Outcome<Write>>
         fate => fate,
     };
     if live.is_deleting() {
-        return Ok(Outcome::wait(Waiting::on("the add-on is DELETING")));
+        return Ok(Outcome::wait(Health::progressing("the add-on is DELETING")));
     }
     if fate == Fate::Release {
         let proposal = Proposal::new(Action::Release, Vec::new(), tags::release(live, &subject.stack));

@@ -163,17 +163,22 @@ impl<'a> Wanted<'a> {
         if !before.history.is_lossy_downgrade(installed, wanted) {
             return difference;
         }
-        difference.losing(match &before.history.upgraded_from {
-            Some(floor) => format!("it is downgraded to {wanted}, below the {floor} that it was last upgraded from"),
-            None => format!("it is downgraded to {wanted}, which reverts no upgrade of this stack's"),
-        })
+        difference.losing(
+            "downgrade",
+            match &before.history.upgraded_from {
+                Some(floor) => {
+                    format!("it is downgraded to {wanted}, below the {floor} that it was last upgraded from")
+                }
+                None => format!("it is downgraded to {wanted}, which reverts no upgrade of this stack's"),
+            },
+        )
     }
 
     fn role_difference(&self) -> Difference {
         let difference = Difference::new([ROLE_KEY], &self.role.live, &self.role.wanted);
         let is_associated = |role: &RoleArn| self.associations.wanted.iter().flatten().any(|one| one.role_arn == *role);
         let is_lost = self.role.wanted.is_none() && !self.role.live.as_ref().is_some_and(is_associated);
-        if is_lost { difference.losing("its role is cleared") } else { difference }
+        if is_lost { difference.losing("role", "its role is cleared") } else { difference }
     }
 
     /// A service account that loses its association loses its access, even if others keep theirs.
@@ -191,7 +196,8 @@ impl<'a> Wanted<'a> {
         if cleared.is_empty() {
             return difference;
         }
-        difference.losing(format!("its pod identity associations are cleared for {}", cleared.join(", ")))
+        difference
+            .losing("associations", format!("its pod identity associations are cleared for {}", cleared.join(", ")))
     }
 
     /// What the add-on should keep and the manifest does not say. Once a replacement has deleted the

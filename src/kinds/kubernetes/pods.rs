@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Event, Pod, PodCondition};
 
-use crate::model::Waiting;
+use crate::model::Health;
 
 /// Long enough for a back-off, or a registry's hiccup, to pass.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -34,22 +34,22 @@ fn reason_and_message(reason: &Option<String>, message: &Option<String>) -> Stri
 }
 
 /// Why the pod cannot start, with how long that may last. `None` while it starts as usual.
-pub fn obstacle(pod: &Pod) -> Option<Waiting> {
+pub fn obstacle(pod: &Pod) -> Option<Health> {
     let status = pod.status.as_ref().filter(|_| !is_terminating(pod))?;
     let name = name(pod);
     if let Some(condition) = condition(pod, "PodScheduled").filter(|condition| condition.status == "False") {
         let why = reason_and_message(&condition.reason, &condition.message);
-        return Some(Waiting::ailing(format!("pod {name} cannot be scheduled: {why}"), SCHEDULING_PATIENCE));
+        return Some(Health::unhealthy(format!("pod {name} cannot be scheduled: {why}"), SCHEDULING_PATIENCE));
     }
     if status.phase.as_deref() == Some("Failed") {
         let why = reason_and_message(&status.reason, &status.message);
-        return Some(Waiting::ailing(format!("pod {name} has failed: {why}"), PATIENCE));
+        return Some(Health::unhealthy(format!("pod {name} has failed: {why}"), PATIENCE));
     }
     let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
     containers.filter(|container| !container.ready).find_map(|container| {
         let causes: Vec<_> = why_waiting(container).into_iter().chain(crash(pod, container)).collect();
         let reason = format!("container {} of pod {name} cannot start: {}", container.name, causes.join("; "));
-        (!causes.is_empty()).then(|| Waiting::ailing(reason, PATIENCE))
+        (!causes.is_empty()).then(|| Health::unhealthy(reason, PATIENCE))
     })
 }
 
@@ -89,12 +89,12 @@ pub fn quote(event: &Event) -> String {
 
 /// Why a controller could not create a pod, such as Pod Security or a quota, from its events.
 /// It holds only until a later create has succeeded.
-pub fn refusal(events: &[Event]) -> Option<Waiting> {
+pub fn refusal(events: &[Event]) -> Option<Health> {
     let has_failed = |event: &Event| event.reason.as_deref() == Some("FailedCreate");
     let creates =
         events.iter().filter(|event| has_failed(event) || event.reason.as_deref() == Some("SuccessfulCreate"));
     let latest = creates.max_by_key(|event| (event.last_timestamp.as_ref().map(|time| time.0), has_failed(event)))?;
-    has_failed(latest).then(|| Waiting::ailing(quote(latest), PATIENCE))
+    has_failed(latest).then(|| Health::unhealthy(quote(latest), PATIENCE))
 }
 
 #[cfg(test)]

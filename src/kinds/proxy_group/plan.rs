@@ -12,12 +12,12 @@ use super::{ProxyGroups, operator, standalone};
 use crate::api::kube::object::NAMESPACE;
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{compare, manager, whole};
-use crate::model::{Action, Fate, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Waiting};
+use crate::model::{Action, Fate, Health, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 
 /// How a group that is in sync is doing.
 #[derive(Default)]
-pub struct Health {
-    pub waiting: Option<Waiting>,
+pub struct HealthReport {
+    pub waiting: Option<Health>,
     /// Its devices and the names that lead through it.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
@@ -178,7 +178,7 @@ fn settled(group: Blueprint, work: Work) -> Outcome<Write> {
     Outcome { warnings, ..outcome }
 }
 
-pub fn health(group: Blueprint, details: &Details) -> Health {
+pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     match group.form.mode {
         Mode::Standalone => standalone::health(group, details),
         Mode::Operator => operator::health(group, details),

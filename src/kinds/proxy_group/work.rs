@@ -12,7 +12,9 @@ use crate::kind::Subject;
 use crate::kinds::kubernetes::{FieldChange, Fields, compare, manager, whole};
 use crate::model::{Action, Difference, Loss};
 
-pub const LAST_REPLICA: &str = "its last replica goes, with its tailnet device";
+pub fn last_replica() -> Loss {
+    Loss::of_part("last-replica", "its last replica goes, with its tailnet device")
+}
 
 pub struct Work<'a> {
     pub subject: &'a Subject<ProxyGroups>,
@@ -136,15 +138,15 @@ impl<'a> Work<'a> {
     }
 
     /// Adds the removal of a part of the object `id`. It is shown with the first difference at one of these paths.
-    pub fn mark_loss(&mut self, id: &Id, paths: &[String], loss: String) {
-        find_or_add(&mut self.diff, paths, whole(id, "as it is", "changed")).loss = Some(Loss::Part(loss));
+    pub fn mark_loss(&mut self, id: &Id, paths: &[String], loss: Loss) {
+        find_or_add(&mut self.diff, paths, whole(id, "as it is", "changed")).loss = Some(loss);
     }
 
     /// Removes the object that stands for the entry at `path`.
     pub fn remove_entry(&mut self, path: Option<String>, id: &Id, loss: String) {
         self.remove(id);
         let paths: Vec<_> = path.into_iter().chain([id.short()]).collect();
-        self.mark_loss(id, &paths, loss);
+        self.mark_loss(id, &paths, Loss::of_part(format!("object:{}", id.short()), loss));
     }
 
     pub fn remove_egress_service(&mut self, id: &Id) {

@@ -50,7 +50,7 @@ pub fn of_surplus(part: &Object) -> Difference {
     if part.id.of == SECRET {
         difference.concealed = Difference::secret([], &part["data"], ()).concealed;
     }
-    difference.removing_part(format!("{} is deleted", part.id.short()))
+    difference.removing_part(format!("object:{}", part.id.short()), format!("{} is deleted", part.id.short()))
 }
 
 /// A new set, as it is declared.

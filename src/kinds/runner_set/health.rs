@@ -9,7 +9,7 @@ use super::registration;
 use crate::api::ApiError;
 use crate::api::kube::{Id, Object};
 use crate::kinds::kubernetes::pods;
-use crate::model::Waiting;
+use crate::model::Health;
 
 /// Long enough for the controller's back-off after a fault has been mended.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -44,14 +44,14 @@ impl Listener {
 }
 
 /// `None` once the set is registered and its listener runs.
-pub fn waiting(site: &Site, set: &Object) -> Option<Waiting> {
+pub fn waiting(site: &Site, set: &Object) -> Option<Health> {
     let logs = site.watching().next().map_or_else(
         || "no controller watches its namespace".to_owned(),
         |controller| format!("see `kubectl -n {} logs deploy/{}`", controller.id.namespace, controller.id.name),
     );
-    let stuck = |reason: String| Some(Waiting::ailing(reason, PATIENCE));
+    let stuck = |reason: String| Some(Health::unhealthy(reason, PATIENCE));
     if set.is_terminating() {
-        Some(Waiting::on("it is being deleted"))
+        Some(Health::progressing("it is being deleted"))
     } else if set["status"]["phase"] == "Outdated" {
         stuck("GitHub refuses the runners' version; give the `runner` container a newer image".to_owned())
     } else if registration::id(set).is_none() {
@@ -61,10 +61,10 @@ pub fn waiting(site: &Site, set: &Object) -> Option<Waiting> {
     } else if site.listeners.iter().any(Listener::is_running) {
         None
     } else if let Some(listener) = site.listeners.first() {
-        pods::obstacle(&listener.pod).or_else(|| Some(Waiting::on("its listener is starting")))
+        pods::obstacle(&listener.pod).or_else(|| Some(Health::progressing("its listener is starting")))
     } else if runners(set, "runningEphemeralRunners") > 0 {
         // With `updateStrategy: eventual`, the controller lets old runners finish first.
-        Some(Waiting::on("it has no listener yet, and earlier runners are still running"))
+        Some(Health::progressing("it has no listener yet, and earlier runners are still running"))
     } else {
         stuck(format!("it has no listener; if that lasts, {logs}"))
     }

@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
         coexist::check_set(&wanted.set, live, &manager(self.stack))?;
 
         let shown = |change: &FieldChange| match losses::of_set(self.site, change) {
-            Some(loss) => diff::of_set(change).losing(loss),
+            Some(loss) => diff::of_set(change).losing("account", loss),
             None => diff::of_set(change),
         };
         let mut work = Work::new(self.site, self.stack, changes.iter().map(shown).collect());

@@ -20,7 +20,7 @@ use crate::api::kube::object::{DEPLOYMENT, SECRET, items, text};
 use crate::api::kube::{Object, Objects};
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{self, OWNER_ANNOTATION};
-use crate::model::{Action, Cluster, Difference, Loss, Outcome, losses};
+use crate::model::{Action, Cluster, Difference, Outcome, losses};
 
 const FROM_ENV: &str = "githubConfigSecret: {github_token: {fromEnv: TOKEN}}";
 const APP: &str = "githubConfigSecret: {github_app_id: '1', github_app_installation_id: '2', github_app_private_key: {fromEnv: TOKEN}}";
@@ -279,7 +279,8 @@ fn an_update_that_takes_away_access_or_protection_is_a_loss() {
     ] {
         let bench = Bench::with(before);
         assert!(bench.losses(after).contains(&loss.to_owned()), "{before} to {after}: {:?}", bench.losses(after));
-        let removes_a_part = bench.diff(after).iter().any(|difference| matches!(difference.loss, Some(Loss::Part(_))));
+        let removes_a_part =
+            bench.diff(after).iter().any(|difference| difference.loss.as_ref().is_some_and(|loss| loss.is_part));
         assert_eq!(removes_a_part, loss.ends_with("is deleted"), "{loss}");
     }
 }

@@ -62,7 +62,7 @@ impl<'a> Work<'a> {
         let changes = compare(wanted, live, &manager(self.stack)).changes;
         for change in &changes {
             match losses::of_part(part, live, wanted, change)? {
-                Some(loss) => self.diff.push(change.difference(id).losing(loss)),
+                Some(loss) => self.diff.push(change.difference(id).losing(format!("rights:{}", id.short()), loss)),
                 None => self.diff.extend(diff::of_part(change, part, id, of_set)),
             }
         }
@@ -72,7 +72,7 @@ impl<'a> Work<'a> {
             self.steps.push(Step::Drop(id.clone()));
         } else if touches_what_is_immutable(live, &changes)? {
             let loss = format!("{} is deleted and made anew", id.short());
-            self.diff.push(anew.noting("it cannot be changed in place").losing(loss));
+            self.diff.push(anew.noting("it cannot be changed in place").losing(format!("object:{}", id.short()), loss));
             self.steps.push(Step::Drop(id.clone()));
         } else if changes.is_empty() {
             return Ok(());

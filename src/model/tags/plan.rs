@@ -298,8 +298,10 @@ impl TagPlan<'_> {
                 Difference::new(path, before, value).noting(format!("renamed from {old}"))
             }
             Cause::RenamedTo(new) => Difference::new(path, before, ()).noting(format!("renamed to {new}")),
-            Cause::Cleared if !self.was_added(key) => Difference::new(path, before, ())
-                .removing_part(format!("the tag `{key}`, which the stack did not add, is removed")),
+            Cause::Cleared if !self.was_added(key) => Difference::new(path, before, ()).removing_part(
+                format!("tag:{key}"),
+                format!("the tag `{key}`, which the stack did not add, is removed"),
+            ),
             Cause::Cleared | Cause::Dropped => Difference::new(path, before, ()),
         }
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::{NEWEST_VERSION, SavedPlan};
-use crate::model::{FORMAT_VERSION, losses};
+use crate::model::{Change, FORMAT_VERSION};
 use crate::text::{self, digest};
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -70,7 +70,7 @@ impl SavedPlan {
         saved.version = version;
         // Version 1 lists no losses, though its deletes are some.
         if version == 1 {
-            saved.plan.changes.iter_mut().for_each(|change| change.losses = losses(change.action, &change.diff));
+            saved.plan.changes = saved.plan.changes.into_iter().map(Change::with_losses).collect();
             saved.plan.summary.losses = saved.plan.changes.iter().map(|change| change.losses.len()).sum();
         }
         saved.plan.format_version = FORMAT_VERSION;

@@ -50,7 +50,7 @@ fn a_damaged_or_newer_file_is_refused_before_any_request() {
         ("empty.json", Vec::new()),
         ("truncated.json", VERSION_1[..VERSION_1.len() / 2].into()),
         ("edited.json", VERSION_1.replace("\"core\"", "\"edge\"").into()),
-        ("newer.json", VERSION_1.replace("\"formatVersion\": 1", "\"formatVersion\": 3").into()),
+        ("newer.json", VERSION_1.replace("\"formatVersion\": 1", "\"formatVersion\": 4").into()),
         ("printed.json", world.plan().stdout.into()),
         ("terraform.tfplan", b"PK\x03\x04\xff\xfe".into()),
         ("fleet.yaml", world.read("trueup.yaml").into()),
@@ -67,7 +67,7 @@ fn a_damaged_or_newer_file_is_refused_before_any_request() {
     error: empty.json is damaged, or is no saved plan: it is not a whole JSON object; make a new one with `trueup plan --out FILE`
     error: truncated.json is damaged, or is no saved plan: it is not a whole JSON object; make a new one with `trueup plan --out FILE`
     error: edited.json is damaged, or is no saved plan: its checksum does not match, so it was edited; make a new one with `trueup plan --out FILE`
-    error: newer.json has format version 3, which needs a newer trueup; upgrade, or plan again with this one
+    error: newer.json has format version 4, which needs a newer trueup; upgrade, or plan again with this one
     error: printed.json is damaged, or is no saved plan: it has no checksum, like the output of `-o json`; make a new one with `trueup plan --out FILE`
     error: terraform.tfplan is damaged, or is no saved plan: it is not a whole JSON object; make a new one with `trueup plan --out FILE`
     error: fleet.yaml is damaged, or is no saved plan: it is not a whole JSON object; a manifest is named with -f

@@ -105,7 +105,7 @@ impl Planner<'_> {
 
     fn show_loss(&mut self, field: &str, before: impl Serialize, what: &str) {
         let loss = format!("the IAM role of {} loses {what}", self.account);
-        self.plan.diff.push(self.difference(field, before, ()).losing(loss));
+        self.plan.diff.push(self.difference(field, before, ()).losing(format!("policy:{}", self.account), loss));
     }
 
     fn create(&mut self, wanted: &WantedRole) {
@@ -156,7 +156,8 @@ impl Planner<'_> {
     fn set_boundary(&mut self, live: &LiveRole, arn: &str) {
         let difference = self.difference("permissionsBoundary", &live.boundary, arn);
         let loss = format!("the IAM role of {} has its permissions boundary replaced by {arn}", self.account);
-        self.plan.diff.push(if live.boundary.is_some() { difference.losing(loss) } else { difference });
+        let code = format!("boundary:{}", self.account);
+        self.plan.diff.push(if live.boundary.is_some() { difference.losing(code, loss) } else { difference });
         self.first(RoleEdit::SetBoundary(arn.to_owned()));
     }
 
@@ -236,7 +237,8 @@ impl Planner<'_> {
 
     fn delete(&mut self, live: &LiveRole) {
         let difference = self.difference("arn", self.roles.owner.arn(self.account), ());
-        self.plan.diff.push(difference.removing_part(format!("the IAM role of {} is deleted", self.account)));
+        let loss = format!("the IAM role of {} is deleted", self.account);
+        self.plan.diff.push(difference.removing_part(format!("iam-role:{}", self.account), loss));
         for arn in &live.policies.attached {
             self.show("policyArns", arn, ());
             self.last(RoleEdit::Detach(arn.clone()));

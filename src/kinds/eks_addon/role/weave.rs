@@ -15,7 +15,7 @@ use super::{BOUNDARY_FIELD, FIELD, Reminder, Roles};
 use crate::api::aws::RoleEdit;
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
-use crate::model::{Action, Decision, Fate, Outcome, Proposal, Removal, Waiting};
+use crate::model::{Action, Decision, Fate, Health, Outcome, Proposal, Removal};
 
 /// How the pods get the declared roles, and which these are.
 fn declared(facts: Facts) -> Option<(Trust, BTreeSet<Association>)> {
@@ -165,7 +165,7 @@ fn join(mut outcome: Outcome<Write>, plan: RolePlan, alone: Action, live: Option
 /// While the add-on is not well, its old pods may be the ones at work, with the old role or the old way to it.
 /// So a step that shuts them out waits for the add-on to heal. Taking a policy away waits only while EKS is
 /// busy with the add-on, since that may be the cure.
-fn hold_on_last_steps(outcome: &Outcome<Write>, last: &[Step], live: Option<&Live>) -> Option<Waiting> {
+fn hold_on_last_steps(outcome: &Outcome<Write>, last: &[Step], live: Option<&Live>) -> Option<Health> {
     let shuts_out = |step: &Step| matches!(step, Step::Edit { edit: RoleEdit::SetTrust(_) | RoleEdit::Delete, .. });
     match outcome.waiting() {
         Some(unwell) if last.iter().any(shuts_out) => Some(unwell.clone()),

@@ -17,11 +17,11 @@ use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::Task;
 use crate::kinds::kubernetes::pods::quote;
 use crate::kinds::proxy_group::observe::Details;
-use crate::kinds::proxy_group::plan::Health;
+use crate::kinds::proxy_group::plan::HealthReport;
 use crate::kinds::proxy_group::report::Device;
 use crate::kinds::proxy_group::settings::Blueprint;
 use crate::kinds::proxy_group::spec::GroupType;
-use crate::model::Waiting;
+use crate::model::Health;
 
 const SILENCE: Duration = Duration::from_secs(180);
 /// For failures that the operator retries.
@@ -47,25 +47,25 @@ fn not_ready(object: &Object, condition: &Condition) -> String {
 }
 
 /// `None` when the condition is true of the object as it is now.
-fn unmet(object: &Object, name: &str) -> Option<Waiting> {
+fn unmet(object: &Object, name: &str) -> Option<Health> {
     let Some(condition) = current(object, name) else {
         let reason =
             format!("Tailscale's operator has not reported on {}; check that it is running, and its logs", object.id);
-        return Some(Waiting::ailing(reason, SILENCE));
+        return Some(Health::unhealthy(reason, SILENCE));
     };
     if condition.status == "True" {
         return None;
     }
     let reason = not_ready(object, &condition);
     Some(match condition.reason.as_str() {
-        "ProxyGroupInvalid" => Waiting::ailing(reason, SECOND_VERDICT),
-        "ProxyGroupCreationFailed" | "ProxyGroupTailnetUnavailable" => Waiting::ailing(reason, RETRYING),
-        word if word.ends_with("Invalid") => Waiting::hopeless(reason),
-        _ => Waiting::on(reason),
+        "ProxyGroupInvalid" => Health::unhealthy(reason, SECOND_VERDICT),
+        "ProxyGroupCreationFailed" | "ProxyGroupTailnetUnavailable" => Health::unhealthy(reason, RETRYING),
+        word if word.ends_with("Invalid") => Health::broken(reason),
+        _ => Health::progressing(reason),
     })
 }
 
-pub fn of_class(class: &Object) -> Option<Waiting> {
+pub fn of_class(class: &Object) -> Option<Health> {
     unmet(class, "ProxyClassReady")
 }
 
@@ -80,33 +80,33 @@ pub(super) fn service_refusal(service: &Object) -> Option<Condition> {
 }
 
 /// The group's own condition is vague about its Tailscale Service, so this looks behind it.
-pub(super) fn of_api_server(group: &Object) -> Option<Waiting> {
+pub(super) fn of_api_server(group: &Object) -> Option<Health> {
     let waiting = unmet(group, "ProxyGroupReady")?;
     let message = current(group, "ProxyGroupReady").map(|condition| condition.message).unwrap_or_default();
     if message.contains("spec.kubeAPIServer") {
         // It says "invalid" also while the verdict on a sound edit is still to come, and that takes a running pod.
         let unavailable = group.condition("ProxyGroupAvailable").filter(|available| available.status == "False");
         return match (api_server_refusal(group), unavailable) {
-            (Some(invalid), _) => Some(Waiting::ailing(not_ready(group, &invalid), SECOND_VERDICT)),
+            (Some(invalid), _) => Some(Health::unhealthy(not_ready(group, &invalid), SECOND_VERDICT)),
             (None, Some(_)) if has_no_replicas(group) => None,
-            (None, Some(unavailable)) => Some(Waiting::on(not_ready(group, &unavailable))),
-            (None, None) => Some(Waiting::ailing(waiting.reason, SILENCE)),
+            (None, Some(unavailable)) => Some(Health::progressing(not_ready(group, &unavailable))),
+            (None, None) => Some(Health::unhealthy(waiting.reason, SILENCE)),
         };
     }
     if message.contains("to start advertising") {
         // With no pods, it never advertises.
         let reason = format!("{}; {CERTIFICATE_ADVICE}", waiting.reason);
-        return (!has_no_replicas(group)).then(|| Waiting::ailing(reason, CERTIFICATE));
+        return (!has_no_replicas(group)).then(|| Health::unhealthy(reason, CERTIFICATE));
     }
     Some(waiting)
 }
 
-pub(super) fn of_service(service: &Object) -> Option<Waiting> {
+pub(super) fn of_service(service: &Object) -> Option<Health> {
     if offered_name(service).is_none() {
-        let invalid = unmet(service, "TailscaleEgressSvcValid").filter(Waiting::is_hopeless);
+        let invalid = unmet(service, "TailscaleEgressSvcValid").filter(Health::is_broken);
         return invalid.or_else(|| unmet(service, "TailscaleEgressSvcReady"));
     }
-    let refused = service_refusal(service).map(|invalid| Waiting::ailing(not_ready(service, &invalid), SILENCE));
+    let refused = service_refusal(service).map(|invalid| Health::unhealthy(not_ready(service, &invalid), SILENCE));
     refused.or_else(|| unmet(service, "TailscaleIngressSvcConfigured"))
 }
 
@@ -118,20 +118,20 @@ pub(super) fn url(ingress: &Object) -> Option<String> {
 }
 
 /// An Ingress has no conditions: the operator's complaints are Events, which outlast their causes.
-pub(super) fn of_ingress(ingress: &Object, complaints: &[Event]) -> Option<Waiting> {
+pub(super) fn of_ingress(ingress: &Object, complaints: &[Event]) -> Option<Health> {
     if url(ingress).is_some() {
         return None;
     }
     let quotes: BTreeSet<_> = complaints.iter().map(quote).collect();
     Some(if quotes.is_empty() {
-        Waiting::ailing(
+        Health::unhealthy(
             format!("{} has no certificate yet; if that lasts, {CERTIFICATE_ADVICE}", ingress.id),
             CERTIFICATE,
         )
     } else {
         let may_be_cured = complaints.iter().all(|complaint| retry::is_outdated(complaint, ingress));
         let patience = if may_be_cured { CERTIFICATE } else { SILENCE };
-        Waiting::ailing(format!("{} is not ready: {}", ingress.id, Vec::from_iter(quotes).join("; ")), patience)
+        Health::unhealthy(format!("{} is not ready: {}", ingress.id, Vec::from_iter(quotes).join("; ")), patience)
     })
 }
 
@@ -159,11 +159,11 @@ pub fn devices(group: Blueprint, held: &Objects) -> Vec<Device> {
     listed.iter().map(device).collect()
 }
 
-pub fn health(group: Blueprint, details: &Details) -> Health {
+pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     let of_type = |of| details.held.values().filter(move |object| object.id.of == of);
     let live = of_type(PROXY_GROUP).next();
     let of_group = || match live {
-        None => Some(Waiting::on("its ProxyGroup is missing")),
+        None => Some(Health::progressing("its ProxyGroup is missing")),
         Some(live) if group.form.group_type == GroupType::KubeApiServer => of_api_server(live),
         Some(live) => unmet(live, "ProxyGroupReady"),
     };
@@ -185,7 +185,7 @@ pub fn health(group: Blueprint, details: &Details) -> Health {
     );
     let api_server = live.and_then(|live| live["status"]["url"].as_str()).filter(|url| !url.is_empty());
     notes.extend(api_server.map(|url| format!("to set up kubectl: tailscale configure kubeconfig {url}")));
-    Health { waiting, notes, warnings: Vec::new() }
+    HealthReport { waiting, notes, warnings: Vec::new() }
 }
 
 fn tcp_note(service: &Object) -> Option<String> {

@@ -12,9 +12,9 @@ use crate::kinds::proxy_group::backend::BackendService;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, REPLICAS_PATH, ingress_path};
 use crate::kinds::proxy_group::spec::{ApiServerMode, GroupType};
-use crate::kinds::proxy_group::work::{LAST_REPLICA, Work};
+use crate::kinds::proxy_group::work::{Work, last_replica};
 use crate::kinds::proxy_group::write::Step;
-use crate::model::Waiting;
+use crate::model::{Health, Loss};
 
 pub fn ids(blueprint: Blueprint, observed: &Observed) -> Vec<Id> {
     let objects = Rendered::new(blueprint, observed, &Objects::new()).into_objects();
@@ -30,7 +30,7 @@ pub fn check(wanted: Blueprint, observed: &Observed) -> Result<()> {
                 id.name
             );
         };
-        if let Some(invalid) = health::of_class(class).filter(Waiting::is_hopeless) {
+        if let Some(invalid) = health::of_class(class).filter(Health::is_broken) {
             bail!("{}", invalid.reason);
         }
     }
@@ -131,7 +131,7 @@ fn mark_losses(wanted: Blueprint, earlier: Option<Blueprint>, live: &Object, wor
     let of_field = |path: &str| [path.to_owned(), format!("{}.spec.{path}", live.id.short())];
     if wanted.settings.replicas == Some(0) && !cleanup::has_no_replicas(live) && !cleanup::is_woken(live) {
         check_not_in_use(live, &work.details.operator)?;
-        work.mark_loss(&live.id, &of_field(REPLICAS_PATH), LAST_REPLICA.to_owned());
+        work.mark_loss(&live.id, &of_field(REPLICAS_PATH), last_replica());
     }
 
     let (before, after) = (earlier.map(|earlier| &earlier.settings.kube_api_server), &wanted.settings.kube_api_server);
@@ -140,7 +140,11 @@ fn mark_losses(wanted: Blueprint, earlier: Option<Blueprint>, live: &Object, wor
     if wanted.form.group_type == GroupType::KubeApiServer && is_declared && name != after.hostname_or(wanted.name) {
         check_not_in_use(live, &work.details.operator)?;
         let loss = format!("the Tailscale Service svc:{name} is deleted, with its addresses");
-        work.mark_loss(&live.id, &of_field("kubeAPIServer.hostname"), loss);
+        work.mark_loss(
+            &live.id,
+            &of_field("kubeAPIServer.hostname"),
+            Loss::of_part(format!("service:svc:{name}"), loss),
+        );
     }
     // Under the other mode, this run's requests would reach the API server as somebody else.
     let has_mode = after.mode.is_some() || before.is_some_and(|before| before.mode.is_some());

@@ -9,7 +9,7 @@ use crate::api::kube::Object;
 use crate::api::kube::object::{INGRESS, SERVICE};
 use crate::clock;
 use crate::kinds::proxy_group::tests::Case;
-use crate::model::Waiting;
+use crate::model::Health;
 
 const TCP: &str = "type: ingress, mode: operator, ingress: [{name: web, ports: [{port: 80, backend: 'web.shop:80'}]}]";
 const HTTPS: &str = "type: ingress, mode: operator, ingress: [{name: web, https: {backend: 'web.shop:80'}}]";
@@ -136,8 +136,8 @@ enum Verdict {
     Fails,
 }
 
-fn verdict(waiting: Option<Waiting>) -> Verdict {
-    waiting.map_or(Verdict::Ready, |waiting| if waiting.is_hopeless() { Verdict::Fails } else { Verdict::Waits })
+fn verdict(waiting: Option<Health>) -> Verdict {
+    waiting.map_or(Verdict::Ready, |waiting| if waiting.is_broken() { Verdict::Fails } else { Verdict::Waits })
 }
 
 #[test]

@@ -14,10 +14,10 @@ use crate::api::kube::Objects;
 use crate::api::kube::object::{items, text};
 use crate::kinds::kubernetes::pods;
 use crate::kinds::proxy_group::observe::Details;
-use crate::kinds::proxy_group::plan::Health;
+use crate::kinds::proxy_group::plan::HealthReport;
 use crate::kinds::proxy_group::report::Device;
 use crate::kinds::proxy_group::settings::Blueprint;
-use crate::model::Waiting;
+use crate::model::Health;
 
 /// Long enough for a pod to load its serve config, and to report that.
 const HOST_PATIENCE: Duration = Duration::from_secs(300);
@@ -42,7 +42,7 @@ impl Member<'_> {
     }
 
     /// A pod that waits for a new key exits on purpose, and may sit out a long back-off.
-    pub fn obstacle(&self) -> Option<Waiting> {
+    pub fn obstacle(&self) -> Option<Health> {
         let awaits_key = self.replica.was_refused() && !self.is_known;
         pods::obstacle(self.pod.filter(|_| !awaits_key)?)
     }
@@ -58,7 +58,7 @@ pub fn member<'a>(group: Blueprint, ordinal: u32, details: &'a Details) -> Membe
     Member { pod: observed.pods.get(&name), replica: Replica::read(group, ordinal, &details.held), name, is_known }
 }
 
-pub fn health(group: Blueprint, details: &Details) -> Health {
+pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     let (observed, members) = (&details.standalone, members(group, details));
     let rules = egress::rules(group, &PortMap::new(group, &details.held));
     let waiting = of_pods(&members, details)
@@ -101,10 +101,10 @@ pub fn health(group: Blueprint, details: &Details) -> Health {
         .chain(https::notes(group))
         .chain(warnings.iter().chain(&observed.backend_faults).cloned())
         .collect();
-    Health { waiting, notes, warnings }
+    HealthReport { waiting, notes, warnings }
 }
 
-fn of_pods(members: &[Member], details: &Details) -> Option<Waiting> {
+fn of_pods(members: &[Member], details: &Details) -> Option<Health> {
     let running = members.iter().filter(|member| member.is_running()).count();
     if running == members.len() {
         return None;
@@ -115,26 +115,27 @@ fn of_pods(members: &[Member], details: &Details) -> Option<Waiting> {
     let stuck = members.iter().filter(is_current).find_map(Member::obstacle);
     Some(match stuck.or_else(|| pods::refusal(&details.standalone.events)) {
         Some(stuck) => stuck.after(&progress),
-        None => Waiting::on(progress),
+        None => Health::progressing(progress),
     })
 }
 
-fn of_rollout(group: Blueprint, details: &Details) -> Option<Waiting> {
+fn of_rollout(group: Blueprint, details: &Details) -> Option<Health> {
     let (observed, wanted) = (&details.standalone, group.settings.replicas());
-    let Some(set) = &observed.set else { return Some(Waiting::on("its StatefulSet is missing")) };
+    let Some(set) = &observed.set else { return Some(Health::progressing("its StatefulSet is missing")) };
     let Some(status) = set.status.as_ref().filter(|status| status.observed_generation >= set.metadata.generation)
     else {
-        return Some(Waiting::on(format!("0/{wanted} pods updated")));
+        return Some(Health::progressing(format!("0/{wanted} pods updated")));
     };
     let count = |count: Option<i32>| count.map_or(0, i32::unsigned_abs);
     let (updated, available) = (count(status.updated_replicas), count(status.available_replicas));
     if updated != wanted || status.replicas.unsigned_abs() != wanted || observed.has_outdated_pods() {
-        return Some(Waiting::on(format!("{}/{wanted} pods updated", updated.min(wanted))));
+        return Some(Health::progressing(format!("{}/{wanted} pods updated", updated.min(wanted))));
     }
-    (available < wanted).then(|| Waiting::on(format!("{available}/{wanted} pods have been ready for long enough")))
+    (available < wanted)
+        .then(|| Health::progressing(format!("{available}/{wanted} pods have been ready for long enough")))
 }
 
-fn of_rules(rules: &Value, members: &[Member]) -> Option<Waiting> {
+fn of_rules(rules: &Value, members: &[Member]) -> Option<Health> {
     members.iter().find_map(|member| {
         let report = &member.replica.egress_report;
         let address = member.pod?.status.as_ref().and_then(|status| status.pod_ip.as_deref()).unwrap_or_default();
@@ -142,20 +143,20 @@ fn of_rules(rules: &Value, members: &[Member]) -> Option<Waiting> {
         let mut rules = rules.as_object().into_iter().flatten();
         let (name, _) =
             rules.find(|(name, rule)| !is_its_own || !egress::is_in_force(rule, &report["services"][name]))?;
-        Some(Waiting::on(format!("pod {} has not reported the rules for egress `{name}`", member.name)))
+        Some(Health::progressing(format!("pod {} has not reported the rules for egress `{name}`", member.name)))
     })
 }
 
-fn of_hosts(members: &[Member], details: &Details) -> Option<Waiting> {
+fn of_hosts(members: &[Member], details: &Details) -> Option<Health> {
     details.standalone.hosts.iter().find_map(|(name, hosts)| {
         let hosts = hosts.as_ref()?;
         members.iter().find_map(|member| {
             let Some(host) = member.replica.node().and_then(|node| hosts.get(node)) else {
-                return Some(Waiting::on(format!("pod {} does not advertise {name}", member.name)));
+                return Some(Health::progressing(format!("pod {} does not advertise {name}", member.name)));
             };
             let word = host.misconfigured.as_ref()?;
             let reason = format!("Tailscale reports pod {} as `{word}` for {name}; see the pod's log", member.name);
-            Some(Waiting::ailing(reason, HOST_PATIENCE))
+            Some(Health::unhealthy(reason, HOST_PATIENCE))
         })
     })
 }

@@ -18,7 +18,7 @@ use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, Certificates, Settings};
 use crate::kinds::proxy_group::work::Work;
-use crate::model::{Difference, Waiting};
+use crate::model::{Difference, Health};
 
 pub const PORT: u16 = 443;
 pub const SHARE_VARIABLE: &str = "TS_EXPERIMENTAL_CERT_SHARE";
@@ -118,7 +118,7 @@ fn stage(group: Blueprint, entry: &str) -> Option<String> {
 }
 
 /// For a group whose pods all run. With none, there is nobody to get a certificate.
-pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
+pub fn waiting(group: Blueprint, details: &Details) -> Option<Health> {
     if group.settings.replicas() == 0 {
         return None;
     }
@@ -127,13 +127,13 @@ pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
         let reason = format!(
             "the certificate for {domain} has expired; see the log of pod {pod}, which renews it. Deleting the pod makes it try again"
         );
-        return Some(Waiting::ailing(reason, PATIENCE));
+        return Some(Health::unhealthy(reason, PATIENCE));
     }
     let lacks_certificate = |domain: &String| !is_issued(&group.id(SECRET, domain), held);
     let Some(domain) = domains(group).into_iter().find(lacks_certificate) else {
         let entry =
             group.settings.https.keys().find(|entry| !group.settings.certificates.advertised.contains(*entry))?;
-        return Some(Waiting::on(format!("{} is not advertised until an apply finishes", service_name(entry))));
+        return Some(Health::progressing(format!("{} is not advertised until an apply finishes", service_name(entry))));
     };
     let (advice, patience) = if Replica::read(group, 0, held).lacks_https {
         ("turn on HTTPS certificates for the tailnet", PATIENCE_WITHOUT_HTTPS)
@@ -141,7 +141,7 @@ pub fn waiting(group: Blueprint, details: &Details) -> Option<Waiting> {
         ("see its log, and check that the tailnet policy's `autoApprovers.services` has the Service", PATIENCE)
     };
     let reason = format!("pod {pod} has no certificate for {domain}; {advice}. Deleting the pod makes it try again");
-    Some(Waiting::ailing(reason, patience))
+    Some(Health::unhealthy(reason, patience))
 }
 
 /// The URL of each entry that is served.

@@ -202,7 +202,7 @@ pub fn has_member_on(details: &Details, name: &str, stack: &str, cluster: &str) 
 }
 
 pub fn service_loss(name: &str) -> Loss {
-    Loss::Part(format!("the Tailscale Service {name} is deleted, with its addresses"))
+    Loss::of_part(format!("service:{name}"), format!("the Tailscale Service {name} is deleted, with its addresses"))
 }
 
 /// The difference that shows the group leaving the Service: that of its entry, or else one of its own.

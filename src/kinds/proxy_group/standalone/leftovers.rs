@@ -16,7 +16,10 @@ pub fn plan(wanted: Blueprint, work: &mut Work) {
     for id in certificate::unwanted(wanted, held) {
         work.diff.push(if certificate::is_issued(id, held) {
             // Let's Encrypt limits how often a name gets one, so applying the earlier file may not bring it back.
-            whole(id, "issued", ()).removing_part(format!("the certificate for {} is deleted", id.name))
+            whole(id, "issued", ()).removing_part(
+                format!("certificate:{}", id.name),
+                format!("the certificate for {} is deleted", id.name),
+            )
         } else {
             whole(id, "empty", ()).routine()
         });

@@ -13,7 +13,7 @@ use crate::api::kube::Object;
 use crate::api::kube::object::{SECRET, SERVICE, STATEFUL_SET};
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, REPLICAS_PATH};
-use crate::kinds::proxy_group::work::{LAST_REPLICA, Work};
+use crate::kinds::proxy_group::work::{Work, last_replica};
 use crate::kinds::proxy_group::write::Step;
 use crate::model::Difference;
 
@@ -77,7 +77,7 @@ fn retire(wanted: Blueprint, earlier: Option<Blueprint>, surplus: &BTreeSet<u32>
         work.diff.push(Difference { note: note(&[ordinal]), ..difference });
     }
     if wanted.settings.replicas() == 0 && !surplus.is_empty() {
-        work.mark_loss(&wanted.id(STATEFUL_SET, wanted.name), &paths, LAST_REPLICA.to_owned());
+        work.mark_loss(&wanted.id(STATEFUL_SET, wanted.name), &paths, last_replica());
     }
     work.steps.extend(surplus.iter().map(|ordinal| Step::Replica(*ordinal, ReplicaStep::Retire)));
 }
