@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// A folder may use only those of the rows above its own.
 const ROWS: [&[&str]; 8] = [
-    &["text", "clock"],
+    &["text", "clock", "file"],
     &["model"],
     &["manifest", "api"],
     &["fleet"],
@@ -27,7 +27,7 @@ fn may_use(file: &str, used: &str) -> bool {
     let row = |folder| ROWS.iter().position(|row| row.contains(&folder));
     match (own, used) {
         _ if own == used || own == "lib" => true,
-        ("sandbox", _) => false,
+        ("sandbox", _) => used == "file",
         (_, "sandbox") => own == "cli",
         (_, "kinds") => file.starts_with("cli/kinds/"),
         _ => row(used).is_some() && row(used) < row(own),

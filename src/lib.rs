@@ -7,6 +7,7 @@
 #![cfg_attr(not(feature = "sandbox"), allow(dead_code, reason = "only the sandbox asks for the kinds' prerequisites"))]
 
 mod clock;
+mod file;
 mod text;
 
 mod model;

@@ -22,6 +22,8 @@ use crate::model::Sources;
 pub enum Intent {
     /// The command only reads, so it uses `planRoleArn` where there is one.
     Read,
+    /// As `Read`, for a plan that a later run applies.
+    Save,
     Write,
 }
 

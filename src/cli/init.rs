@@ -1,7 +1,5 @@
 //! `trueup init`.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -15,6 +13,7 @@ use super::console::{self, Console};
 use super::export::{self, Live};
 use super::setup;
 use crate::api::{Api, Intent};
+use crate::file::{self, Mode};
 use crate::model::access::{Account, account_of};
 use crate::model::{Cloud, Cluster, FORMAT_VERSION, Scope};
 use crate::render::export::{manifest, yaml};
@@ -55,9 +54,7 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
         try_join_all(live.clusters.iter_mut().map(|cluster| pin_account(&connection.session.api, cluster))).await?;
         let document = manifest(&args.stack, &live.clusters, &live.kinds, &mut live.warnings)?;
         let text = format!("{HEADER}{}", yaml(&document)?);
-        File::create_new(FILE)
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .with_context(|| format!("cannot write {FILE}"))?;
+        file::write(Path::new(FILE), text.as_bytes(), Mode::New)?;
         report(args, &live, global, console)?;
         Ok(console.conclude(&live.warnings, &[]))
     })

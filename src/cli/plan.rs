@@ -14,7 +14,8 @@ use crate::plan::saved::{Options, SavedPlan};
 pub fn run(args: &PlanArgs, global: &Global, console: Console) -> Result<u8> {
     let scope = Scope::new(&args.scope.target, &args.scope.exclude)?;
     let goal = if args.destroy { Goal::Destroy } else { Goal::Converge };
-    setup::connected(global, args.manifest.load()?, Intent::Read, async |connection| {
+    let intent = if args.out.is_some() { Intent::Save } else { Intent::Read };
+    setup::connected(global, args.manifest.load()?, intent, async |connection| {
         let planner = connection.planner(scope, goal).await?;
         let full = connection.plan(&planner, &Pins::new()).await?;
         if let Some(path) = &args.out {

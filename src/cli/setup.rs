@@ -11,6 +11,7 @@ use super::signals::Signals;
 use super::{console, kinds, sandbox};
 use crate::api::{Api, Intent};
 use crate::kind::Session;
+use crate::kind::environment::Environment;
 use crate::manifest::Manifest;
 use crate::manifest::source;
 use crate::model::{Audit, Goal, Pins, Scope};
@@ -66,8 +67,11 @@ pub fn connected(
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
-        let session =
-            Arc::new(Session { stack: manifest.stack.clone(), api: Api::new(intent, global.parallelism.into()) });
+        let session = Arc::new(Session {
+            stack: manifest.stack.clone(),
+            api: Api::new(intent, global.parallelism.into()),
+            environment: Environment::new(&manifest, intent),
+        });
         let reading = CancellationToken::new();
         if !global.quiet {
             tokio::spawn(reading.clone().run_until_cancelled_owned(heartbeat()));

@@ -10,8 +10,8 @@ use super::survey::{Unread, survey_all};
 use super::{Kind, ResourceName, Session, Subject, kind_address};
 use crate::model::description::{Description, Owner};
 use crate::model::marker::Unreadable;
-use crate::model::{Address, Cluster, Marker, PlanError, Removal, Scope, Status, Warning};
-use crate::text::{redact, suggest};
+use crate::model::{Address, Cluster, Marker, PlanError, Removal, Scope, Status, Warning, shown};
+use crate::text::suggest;
 
 /// One live resource.
 pub struct Sighting {
@@ -97,7 +97,7 @@ pub(super) async fn describe<K: Kind>(
     let mut particulars = kind.particulars(session, &subject, live, details.as_ref().ok()).await;
     particulars.gaps.extend(details.as_ref().err().map(|error| format!("not all of it could be read: {error:#}")));
     for (key, value) in &mut particulars.settings {
-        *value = redact::at_path(&[key], value);
+        *value = shown::field(&[key], value);
     }
 
     let claims = K::claims(live);

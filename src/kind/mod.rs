@@ -3,6 +3,7 @@
 
 mod drafts;
 mod driver;
+pub mod environment;
 mod finding;
 mod live;
 mod prerequisite;
@@ -38,6 +39,7 @@ use crate::model::{Claims, Cluster, OnRemove, Outcome, Status, Warning};
 pub struct Session {
     pub stack: String,
     pub api: Api,
+    pub environment: environment::Environment,
 }
 
 /// One value of the implementing type lasts for a run, and may cache what clusters share.

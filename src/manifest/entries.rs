@@ -261,6 +261,15 @@ impl Section {
         without_targeting(&self.entries.items[index].general)
     }
 
+    /// Each entry's keys, as far as they show with no cluster. A string that holds a document is parsed once its
+    /// references are replaced, so an entry that differs between clusters also comes as it was written.
+    pub fn outlines(&self) -> impl Iterator<Item = Node> {
+        let Entries { items, prepare, .. } = &self.entries;
+        let varying = items.iter().filter(|entry| entry.varies);
+        let as_written = varying.map(|entry| prepare(entry.written.clone(), &mut Problems::default()));
+        items.iter().map(|entry| entry.general.clone()).chain(as_written)
+    }
+
     pub fn merged(&self, entries: &[Reached], cluster: &Cluster, vars: &Vars, problems: &mut Problems) -> Vec<Merged> {
         let mut by_name: BTreeMap<Option<String>, Vec<Layer>> = BTreeMap::new();
         for &Reached { index, rank } in entries {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Address, Digest, Marker};
+use super::{Address, Digest, Marker, shown};
 use crate::text::redact;
 
 // The paths under which a diff shows a change to the marker.
@@ -101,10 +101,10 @@ impl std::fmt::Debug for Concealed {
 }
 
 impl Difference {
-    /// Pass `()` or `None` for a value that is absent. What looks like a credential is hidden.
+    /// Pass `()` or `None` for a value that is absent. Credentials are hidden as [`shown::field`] does.
     pub fn new<'a>(path: impl IntoIterator<Item = &'a str>, before: impl Serialize, after: impl Serialize) -> Self {
         let steps: Vec<_> = path.into_iter().collect();
-        Self::showing(&steps, to_value(before), to_value(after), |value| redact::at_path(&steps, value))
+        Self::showing(&steps, to_value(before), to_value(after), |value| shown::field(&steps, value))
     }
 
     /// For values that are known to be secret, whatever their key or form.

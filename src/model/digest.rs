@@ -10,15 +10,17 @@ pub struct Fingerprint {
     whole: String,
     /// Of its values that look like credentials, if it has any.
     secrets: Option<String>,
+    secrets_in_version_2: Option<String>,
     reads_environment: bool,
 }
 
 impl Fingerprint {
     pub fn of(entry: &Value) -> Self {
-        let secrets = redact::secrets(entry);
+        let digest_of = |secrets: Vec<String>| (!secrets.is_empty()).then(|| digest(&json!(secrets).to_string()));
         Self {
             whole: digest(&entry.to_string()),
-            secrets: (!secrets.is_empty()).then(|| digest(&json!(secrets).to_string())),
+            secrets: digest_of(redact::secrets(entry)),
+            secrets_in_version_2: digest_of(redact::secrets_outside_groups(entry)),
             reads_environment: reads_environment(entry),
         }
     }
@@ -37,8 +39,10 @@ fn reads_environment(entry: &Value) -> bool {
 pub struct Digest {
     /// Of the merged entry, the cluster and the target. Version 1 of a saved plan holds it as it is.
     pub whole: String,
-    /// Of the parts of that which somebody could try to guess. Clusters with equal secrets share it.
+    /// Of the entry's hidden values, which must be slow to guess. Clusters with equal secrets share it.
     pub secrets: Option<String>,
+    /// The same for version 2 of a saved plan, which hid fewer values.
+    pub secrets_in_version_2: Option<String>,
 }
 
 impl Digest {
@@ -47,11 +51,15 @@ impl Digest {
         // Saved plans hold these digests, in which a missing entry or target is hashed as empty text.
         let target = target.unwrap_or_default();
         let whole = digest(&[entry.map_or("", |entry| &entry.whole), cluster, target].join("\n"));
-        let secrets = match entry {
-            Some(entry) if entry.reads_environment => Some(digest(&json!([entry.secrets, target]).to_string())),
-            _ => entry.and_then(|entry| entry.secrets.clone()),
+        let Some(entry) = entry else { return Self { whole, ..Self::default() } };
+        let with_environment = |secrets: &Option<String>| {
+            if entry.reads_environment { Some(digest(&json!([secrets, target]).to_string())) } else { secrets.clone() }
         };
-        Self { whole, secrets }
+        Self {
+            whole,
+            secrets: with_environment(&entry.secrets),
+            secrets_in_version_2: with_environment(&entry.secrets_in_version_2),
+        }
     }
 }
 

@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn anything_else_is_refused_with_its_reason() {
         let upgrade = || change(Update, &[version(Some(1), &[], 4)]);
-        let another_entry = Digest { whole: "other".to_owned(), secrets: None };
+        let another_entry = Digest { whole: "other".to_owned(), ..Digest::default() };
         let cases = [
             (upgrade(), change(Update, &[version(Some(2), &[], 4)]), "version: 2 -> 4 was not approved"),
             (upgrade(), change(Update, &[version(Some(1), &[], 5)]), "version: 1 -> 5 was not approved"),

@@ -22,6 +22,7 @@ mod report;
 mod scope;
 pub mod selector;
 pub mod sets;
+pub mod shown;
 mod status;
 pub mod tags;
 pub mod taints;

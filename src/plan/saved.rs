@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{FullPlan, Planner};
 use crate::model::guard::Unapproved;
-use crate::model::{Action, Address, Audit, Change, Difference, Pins, Plan, PlanError, Servers, guard};
+use crate::model::{Action, Address, Audit, Change, Difference, Digest, Pins, Plan, PlanError, Servers, guard};
 use crate::text::redact::HIDDEN;
 use seal::Sealer;
 
@@ -90,11 +90,13 @@ impl SavedPlan {
         let mut sealer = Sealer::new(&salt);
         for change in &full.plan.changes {
             let address = &change.address;
-            saved.digests.insert(address.clone(), sealer.digest(&change.digest)?);
+            let digest = saved.sealed(&change.digest, &mut sealer)?;
+            saved.digests.insert(address.clone(), digest);
             saved.instances.extend(change.instance.clone().map(|instance| (address.clone(), instance)));
             for difference in &change.diff {
                 let Some(values) = &difference.concealed else { continue };
-                saved.seals.entry(address.clone()).or_default().insert(difference.path.clone(), sealer.values(values)?);
+                let seal = sealer.values(&values.before, &values.after)?;
+                saved.seals.entry(address.clone()).or_default().insert(difference.path.clone(), seal);
             }
         }
         Ok(saved)
@@ -137,22 +139,33 @@ impl SavedPlan {
         Ok(objections)
     }
 
+    /// A change's digest as this version of the file holds it.
+    fn sealed(&self, digest: &Digest, sealer: &mut Sealer) -> Result<String> {
+        let secrets = match self.version {
+            1 => None,
+            2 => digest.secrets_in_version_2.as_deref(),
+            _ => digest.secrets.as_deref(),
+        };
+        sealer.digest(&digest.whole, secrets)
+    }
+
     /// The change as it was approved. The file holds only hashes of what is hidden, so each such
     /// value is taken from `now` where its hash matches.
     fn restore(&self, listed: &Change, now: &Change, sealer: &mut Sealer) -> Result<Change> {
         let address = &listed.address;
         let mut approved = Change { instance: self.instances.get(address).cloned(), ..listed.clone() };
-        let digest = if self.version == 1 { now.digest.whole.clone() } else { sealer.digest(&now.digest)? };
-        if self.digests.get(address) == Some(&digest) {
+        if self.digests.get(address) == Some(&self.sealed(&now.digest, sealer)?) {
             approved.digest = now.digest.clone();
         }
         for difference in &mut approved.diff {
             let Some(current) = now.diff.iter().find(|current| current.path == difference.path) else { continue };
             let seal = self.seals.get(address).and_then(|seals| seals.get(&difference.path));
-            let is_same = match (&current.concealed, seal) {
+            // The release that saved the plan may have hidden more or less than this one, so the true values count.
+            let (before, after) = true_values(current);
+            let is_same = match seal {
                 _ if self.version == 1 => version_1_showed(difference, current),
-                (Some(values), Some(seal)) => sealer.values(values)? == *seal,
-                _ => false,
+                Some(seal) => sealer.values(before, after)? == *seal,
+                None => (&difference.before, &difference.after) == (before, after),
             };
             if is_same {
                 *difference = Difference { via: std::mem::take(&mut difference.via), ..current.clone() };
@@ -167,9 +180,13 @@ impl SavedPlan {
     }
 }
 
+fn true_values(difference: &Difference) -> (&Value, &Value) {
+    difference.concealed.as_ref().map_or((&difference.before, &difference.after), |real| (&real.before, &real.after))
+}
+
 /// Version 1 hid other values than are hidden now, and kept nothing of them.
 fn version_1_showed(listed: &Difference, now: &Difference) -> bool {
-    let (before, after) = now.concealed.as_ref().map_or((&now.before, &now.after), |real| (&real.before, &real.after));
+    let (before, after) = true_values(now);
     let stands_for =
         |shown: &Value, real: &Value| shown == real || (!real.is_null() && shown.to_string().contains(HIDDEN));
     stands_for(&listed.before, before) && stands_for(&listed.after, after)

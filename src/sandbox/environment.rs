@@ -1,6 +1,5 @@
 //! What a client needs to find the sandbox: addresses, files and variables.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,6 +7,7 @@ use base64::prelude::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
+use crate::file::{self, Mode};
 use super::{State, aws, azure, kube, tailscale};
 
 /// The origin of each stand-in.
@@ -56,11 +56,11 @@ pub(super) fn write_files(folder: &Path, endpoints: &Endpoints, state: &State) -
             &format!("[{profile}]\naws_access_key_id = {key}\naws_secret_access_key = {}\n", aws::SECRET_KEY);
     }
 
-    fs::write(folder.join("ca.pem"), &endpoints.ca)?;
-    fs::write(folder.join("kubeconfig"), serde_yaml::to_string(&kubeconfig)?)?;
-    fs::write(folder.join("aws-config"), config)?;
-    fs::write(folder.join("aws-credentials"), credentials)?;
-    Ok(())
+    let write = |name: &str, text: &str| file::write(&folder.join(name), text.as_bytes(), Mode::Private);
+    write("ca.pem", &endpoints.ca)?;
+    write("kubeconfig", &serde_yaml::to_string(&kubeconfig)?)?;
+    write("aws-config", &config)?;
+    write("aws-credentials", &credentials)
 }
 
 pub(super) fn variables(folder: &Path, endpoints: &Endpoints, state: &State) -> Vec<(String, String)> {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::State;
+use crate::file::{self, Mode};
 
 const STATE_FILE: &str = "state.json";
 
@@ -55,10 +56,6 @@ impl Storage {
     }
 
     pub fn save(&self, state: &[u8]) -> Result<()> {
-        let path = self.folder().join(STATE_FILE);
-        let draft = path.with_extension("new");
-        fs::write(&draft, state)
-            .and_then(|()| fs::rename(&draft, &path))
-            .with_context(|| format!("cannot write {}", path.display()))
+        file::write(&self.folder().join(STATE_FILE), state, Mode::Private)
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps secrets, and values that look like them, out of everything that trueup prints or saves.
 //!
-//! It hides a value for its own key, or the part of a text that has a credential's form. It never
-//! hides a map for its name, since a reviewer cannot approve what is hidden.
+//! In a free-form document it hides a value for its key, or the part of a text that has a credential's
+//! form. It never hides a map as a whole, since a reviewer cannot approve what is hidden.
 
 mod forms;
 mod keys;
@@ -12,9 +12,10 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-pub use keys::{holds_secret, looks_secret};
+pub use keys::Clue;
+use keys::looks_secret;
 pub use known::remember;
 
 pub const HIDDEN: &str = "(sensitive)";
@@ -22,8 +23,8 @@ pub const HIDDEN: &str = "(sensitive)";
 /// A message without the secrets that the run knows, nor those whose form gives them away even in prose.
 pub fn scrub(text: &str) -> Cow<'_, str> {
     match known::hide(text) {
-        Cow::Borrowed(text) => hide(text, &forms::in_prose(text)),
-        Cow::Owned(text) => Cow::Owned(hide(&text, &forms::in_prose(&text)).into_owned()),
+        Cow::Borrowed(text) => unmistakable(text),
+        Cow::Owned(text) => Cow::Owned(unmistakable(&text).into_owned()),
     }
 }
 
@@ -36,21 +37,31 @@ fn hide<'a>(text: &'a str, parts: &[Range<usize>]) -> Cow<'a, str> {
     shown
 }
 
-/// The value as it may be shown. `is_secret` says that its own key looks like a credential's.
-pub fn value(original: &Value, is_secret: bool) -> Value {
+/// A part of a free-form document as it may be shown.
+pub fn value(original: &Value, clue: Clue) -> Value {
     let mut shown = original.clone();
-    visit(&mut shown, is_secret, &mut |leaf, text, parts| *leaf = hide(text, parts).into());
+    for_each_text(&mut shown, &mut |text| *text = known::hide(text).into_owned());
+    visit(&mut shown, clue, &mut |leaf, text, parts| *leaf = hide(text, parts).into());
     shown
 }
 
-/// The value as it may be shown, given the keys that lead to it.
+/// As [`value`], given the keys that lead to it.
 pub fn at_path(path: &[&str], original: &Value) -> Value {
-    value(original, path.iter().fold(false, |parent_is_secret, key| holds_secret(key, parent_is_secret)))
+    value(original, path.iter().fold(Clue::NONE, |clue, key| clue.under(key)))
 }
 
-/// Whether the map is a pair such as `{name: DB_PASSWORD, value: …}`.
-pub fn names_a_secret(fields: &Map<String, Value>) -> bool {
-    ["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(looks_secret)
+/// A typed field's text without the credentials that nothing else looks like, such as the password in a URL.
+pub fn unmistakable(text: &str) -> Cow<'_, str> {
+    hide(text, &forms::in_prose(text))
+}
+
+fn for_each_text(value: &mut Value, each: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => each(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_text(item, each)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_text(field, each)),
+        _ => {}
+    }
 }
 
 /// Shows only whether there is a value.
@@ -60,15 +71,22 @@ pub fn whole(original: &Value) -> Value {
 
 /// Whether any of this named text would be hidden.
 pub fn hides(key: &str, text: &str) -> bool {
-    value(&text.into(), looks_secret(key)) != text
+    at_path(&[key], &text.into()) != text
 }
 
-/// Each text that would be hidden in the document.
+/// Each text in the document that looks like a credential.
 pub fn secrets(document: &Value) -> Vec<String> {
+    secrets_given(document, Clue::NONE)
+}
+
+/// As [`secrets`], going only by a value's own key and form. Version 2 of a saved plan hashed these.
+pub fn secrets_outside_groups(document: &Value) -> Vec<String> {
+    secrets_given(document, Clue::IGNORING_GROUPS)
+}
+
+fn secrets_given(document: &Value, clue: Clue) -> Vec<String> {
     let mut found = Vec::new();
-    // A whole document has no key of its own that could mark it as a secret.
-    let is_secret = false;
-    visit(&mut document.clone(), is_secret, &mut |_, text, parts| {
+    visit(&mut document.clone(), clue, &mut |_, text, parts| {
         found.extend(parts.iter().map(|part| text[part.clone()].to_owned()));
     });
     found
@@ -89,20 +107,20 @@ pub fn scrub_values(message: &str, document: &Value) -> String {
 }
 
 /// Calls `each` on every string and number that holds a secret, with its text and the secret parts.
-fn visit(value: &mut Value, is_secret: bool, each: &mut impl FnMut(&mut Value, &str, &[Range<usize>])) {
+fn visit(value: &mut Value, clue: Clue, each: &mut impl FnMut(&mut Value, &str, &[Range<usize>])) {
     match value {
         Value::Null | Value::Bool(_) => {}
-        Value::Array(items) => visit_list(items, is_secret, each),
+        Value::Array(items) => visit_list(items, clue, each),
         Value::Object(fields) => {
-            let is_secret = is_secret || names_a_secret(fields);
+            let clue = clue.beside(fields);
             for (key, field) in fields {
-                visit(field, holds_secret(key, is_secret), each);
+                visit(field, clue.under(key), each);
             }
         }
         leaf => {
             let text = leaf.as_str().map_or_else(|| leaf.to_string(), str::to_owned);
             let all = 0..text.len();
-            let goes_whole = is_secret && !text.is_empty() && !forms::is_switch(&text);
+            let goes_whole = clue.is_secret && !text.is_empty() && !forms::is_switch(&text);
             let parts = if goes_whole { vec![all] } else { forms::in_value(&text) };
             if !parts.is_empty() {
                 each(leaf, &text, &parts);
@@ -112,16 +130,16 @@ fn visit(value: &mut Value, is_secret: bool, each: &mut impl FnMut(&mut Value, &
 }
 
 /// A list may be a command's arguments, in which a flag makes the next one a secret.
-fn visit_list(items: &mut [Value], is_secret: bool, each: &mut impl FnMut(&mut Value, &str, &[Range<usize>])) {
+fn visit_list(items: &mut [Value], clue: Clue, each: &mut impl FnMut(&mut Value, &str, &[Range<usize>])) {
     let words: Vec<_> = items.iter().map(|item| item.as_str().unwrap_or_default().to_owned()).collect();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     for (index, item) in items.iter_mut().enumerate() {
         let word = words[index];
-        match forms::secret_argument(&words[..index], word).filter(|_| item.is_string() && !is_secret) {
+        match forms::secret_argument(&words[..index], word).filter(|_| item.is_string() && !clue.is_secret) {
             Some(start) => each(item, word, std::slice::from_ref(&(start..word.len()))),
             None => {
                 let follows_flag = item.is_number() && forms::secret_argument(&words[..index], "0").is_some();
-                visit(item, is_secret || follows_flag, each);
+                visit(item, clue.or_secret(follows_flag), each);
             }
         }
     }

@@ -5,6 +5,7 @@ mod formats;
 mod identity;
 mod inert;
 mod options;
+mod planted;
 mod plan_file;
 mod saved;
 mod secrets;

@@ -102,7 +102,7 @@ impl Aws {
 
     fn who(&self, access: &AwsAccess) -> Who {
         let arn = match &access.plan_role_arn {
-            Some(arn) if self.intent == Intent::Read => Some(arn),
+            Some(arn) if self.intent != Intent::Write => Some(arn),
             _ => access.role_arn.as_ref(),
         };
         let role = arn.map(|arn| AssumedRole { arn: arn.to_string(), external_id: access.external_id.clone() });

@@ -248,7 +248,7 @@ impl Writer<'_> {
             ));
         }
         let key = write.unmet_key(&state.tags)?;
-        let shown = Difference::new([key.as_str()], KEYS.value(&write.tags, key), KEYS.value(&state.tags, key));
+        let shown = Difference::new(["tags", key.as_str()], KEYS.value(&write.tags, key), KEYS.value(&state.tags, key));
         Some(if shown.before.is_null() {
             format!("the tag `{key}` was removed, and is still there; an Azure Policy probably puts it back")
         } else {

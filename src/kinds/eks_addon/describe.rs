@@ -48,7 +48,7 @@ pub async fn particulars(
     live: &Live,
     details: Option<&Details>,
 ) -> Particulars {
-    let hidden = Hidden::of(&live.claims);
+    let hidden = &live.hidden;
     let document = configuration::parse_live(&live.configuration, None);
     let mut tags = live.tags.clone();
     tags.retain(|key, _| Keys::Exact.marker_part(key).is_none());
@@ -67,14 +67,26 @@ pub async fn particulars(
         Vec::new()
     });
     particulars.previous_version = previous_version(live, &updates);
-    particulars.updates = updates.iter().take(MOST_UPDATES).map(|update| summary(update, &hidden, &document)).collect();
+    let mut is_outdated = false;
+    for update in updates.iter().take(MOST_UPDATES) {
+        let sends_configuration = parameter(update, &sdk::UpdateParamType::ConfigurationValues).is_some();
+        let mut shown = summary(update, hidden, &document);
+        // It ran with a configuration that has been replaced since and is on no record, so its secrets are unknown.
+        if is_outdated && !sends_configuration && !hidden.is_empty() {
+            shown.errors = read::error_codes_of(update);
+        }
+        particulars.updates.push(shown);
+        is_outdated |= sends_configuration && update.status() == Some(&sdk::UpdateStatus::Successful);
+    }
 
     // The credentials that reach the add-on often reach its cluster's API too.
     let by_cloud = KubeAccess { source: KubeSource::Cloud, namespaces: Vec::new() };
     let cluster = Cluster { kube: subject.cluster.kube.clone().or(Some(by_cloud)), ..Cluster::clone(&subject.cluster) };
     events::add(&mut particulars, KubeClient::new(&session.api, &cluster), &[workload(&subject.name, live)]).await;
+    let earlier: Vec<_> = updates.iter().take(MOST_UPDATES).map(configuration_sent).collect();
     for event in &mut particulars.events {
-        event.message = hidden.scrub(&event.message, &document);
+        let message = earlier.iter().fold(event.message.clone(), |text, sent| scrub_bygone(&text, sent, &document));
+        event.message = hidden.scrub(&message, &document);
     }
     particulars
 }
@@ -107,12 +119,19 @@ fn parameter<'a>(update: &'a sdk::Update, wanted: &sdk::UpdateParamType) -> Opti
     update.params().iter().find(|param| param.r#type() == Some(wanted))?.value()
 }
 
-fn summary(update: &sdk::Update, hidden: &Hidden, document: &Value) -> CloudUpdate {
+fn configuration_sent(update: &sdk::Update) -> Value {
     let sent = parameter(update, &sdk::UpdateParamType::ConfigurationValues).unwrap_or_default();
-    let sent = configuration::parse_live(sent, None).unwrap_or_default();
-    // The marker no longer says which of an earlier configuration's values were secrets.
-    let bygone = Hidden::where_it_differs(&sent, document);
-    let scrub = |error: &String| hidden.scrub(&bygone.scrub(error, &sent), document);
+    configuration::parse_live(sent, None).unwrap_or_default()
+}
+
+/// The marker no longer says which of an earlier configuration's values were secrets, so all that are gone count.
+fn scrub_bygone(message: &str, sent: &Value, live: &Value) -> String {
+    Hidden::where_it_differs(sent, live).scrub(message, sent)
+}
+
+fn summary(update: &sdk::Update, hidden: &Hidden, document: &Value) -> CloudUpdate {
+    let sent = configuration_sent(update);
+    let scrub = |error: &String| hidden.scrub(&scrub_bygone(error, &sent, document), document);
     CloudUpdate {
         id: update.id().unwrap_or_default().to_owned(),
         time: update.created_at().and_then(|time| Timestamp::from_second(time.secs()).ok()),

@@ -53,6 +53,7 @@ impl EksAddons {
         let mut needs_associations = subject.in_full;
 
         if let Some(spec) = &subject.spec {
+            session.environment.require(spec.unset_variables())?;
             let unmarked = Marker::default();
             let marker = live.map(|live| live.claims.sole()).transpose()?.flatten().unwrap_or(&unmarked);
             let inquiry = Inquiry { kind: self, client: &client, cluster: &cluster, subject, spec, live, marker };

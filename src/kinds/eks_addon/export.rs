@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::configuration::{self, Hidden};
+use super::configuration;
 use super::{EksAddons, role, tags};
 use crate::kind::Draft;
 use crate::model::Warning;
@@ -22,7 +22,7 @@ pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Ent
         warn("its configuration is left out, since it cannot be read".to_owned());
         Value::Null
     });
-    let shown = Hidden::of(&live.claims).show_document(&document);
+    let shown = live.hidden.show_document(&document);
     let document = without_secrets(&document, &shown, configuration::KEY, &mut left_out).map(as_declared);
     let (tags, secret): (Tags, Tags) = live
         .tags

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::configuration::Hidden;
 use crate::model::names::RoleArn;
 use crate::model::tags::Tags;
 use crate::model::{Address, Claims, Health, History};
@@ -18,6 +19,8 @@ pub struct Live {
     /// One of the issues is a conflict with objects that were installed or edited inside the cluster.
     pub has_conflict: bool,
     pub configuration: String,
+    /// What of it is never shown.
+    pub hidden: Hidden,
     pub role: Option<RoleArn>,
     pub association_arns: Vec<String>,
     pub namespace: Option<String>,

@@ -95,7 +95,7 @@ impl Kind for EksAddons {
         self.lookout.refresh(session, subject).await?;
         let eks = eks_of(&subject.cluster)?;
         let client = session.api.aws.client(&eks.access, &eks.region).await?;
-        Ok(read::describe(&client, &eks.name, &subject.name, &session.stack).await?)
+        Ok(read::describe(&client, &eks.name, &subject.name, session).await?)
     }
 
     async fn inspect(

@@ -11,6 +11,7 @@ use super::wanted::{Facts, Wanted};
 use super::write::{Doomed, Until, Write};
 use super::{EksAddons, eks_of, notes, role, version};
 use crate::kind::Subject;
+use crate::kind::environment::Unset;
 use crate::model::{
     Action, Difference, Health, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions,
 };
@@ -63,6 +64,7 @@ fn declared(
         outcome.warnings.extend(target.warning.clone());
     }
     outcome.warnings.extend(warnings);
+    outcome.warnings.extend(spec.unset_variables().iter().map(Unset::warning));
     outcome.warnings.extend(wanted.tags.warnings());
     if outcome.proposal().is_some() && details.schema.as_ref().is_some_and(|schema| !schema.can_check()) {
         outcome

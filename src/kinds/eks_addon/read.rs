@@ -7,42 +7,40 @@ use aws_sdk_eks::types as sdk;
 use futures::future::try_join_all;
 
 use super::configuration::{self, Hidden};
-use super::eks_of;
+use super::{EksAddons, eks_of};
 use super::live::{AddonStatus, Live};
 use super::spec::Association;
 use crate::api::aws::{EksClient, incomplete};
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, found};
-use crate::kind::Session;
+use crate::kind::{Kind, Session};
 use crate::model::Cluster;
 use crate::model::names::RoleArn;
 use crate::model::tags::{Keys, Tags};
 
-pub async fn describe(client: &EksClient, cluster: &str, name: &str, stack: &str) -> Result<Option<Live>, ApiError> {
+pub async fn describe(client: &EksClient, cluster: &str, name: &str, session: &Session) -> Result<Option<Live>, ApiError> {
     let reply = client
         .call(Repeat::Read, "DescribeAddon", |sdk| sdk.describe_addon().cluster_name(cluster).addon_name(name).send())
         .await;
     let Some(reply) = found(reply)? else { return Ok(None) };
-    reply.addon.and_then(|addon| live_of(addon, stack)).map(Some).ok_or_else(|| incomplete("DescribeAddon"))
+    reply.addon.and_then(|addon| live_of(addon, name, session)).map(Some).ok_or_else(|| incomplete("DescribeAddon"))
 }
 
 /// `None` when the reply lacks what every add-on has.
-fn live_of(addon: sdk::Addon, stack: &str) -> Option<Live> {
+fn live_of(addon: sdk::Addon, name: &str, session: &Session) -> Option<Live> {
     let tags: Tags = addon.tags.into_iter().flatten().collect();
-    let claims = Keys::Exact.claims(&tags, stack);
+    let claims = Keys::Exact.claims(&tags, &session.stack);
+    let hidden = Hidden::of(&claims, session.environment.entries_for(EksAddons::KEY, name));
     let configuration = addon.configuration_values.unwrap_or_default();
-    let issue = |issue: sdk::AddonIssue| {
-        let code = issue.code().map_or("Issue", |code| code.as_str());
-        let document = configuration::parse_live(&configuration, None).unwrap_or_default();
-        Hidden::of(&claims).scrub(&format!("{code}: {}", issue.message().unwrap_or_default()), &document)
-    };
+    let status = AddonStatus::from_word(addon.status?.as_str());
     let issues = addon.health.and_then(|health| health.issues).unwrap_or_default();
     Some(Live {
         arn: addon.addon_arn?,
         version: addon.addon_version?,
-        status: AddonStatus::from_word(addon.status?.as_str()),
         has_conflict: issues.iter().any(|issue| issue.code() == Some(&sdk::AddonIssueCode::ConfigurationConflict)),
-        issues: issues.into_iter().map(issue).collect(),
+        issues: issues.iter().map(|issue| shown_issue(issue, &status, &hidden, &configuration)).collect(),
+        status,
+        hidden,
         role: addon.service_account_role_arn.filter(|role| !role.is_empty()).map(RoleArn),
         association_arns: addon.pod_identity_associations.unwrap_or_default(),
         namespace: addon.namespace_config.and_then(|config| config.namespace),
@@ -50,6 +48,22 @@ fn live_of(addon: sdk::Addon, stack: &str) -> Option<Live> {
         tags,
         configuration,
     })
+}
+
+/// EKS takes a failed update back, so its issue may echo a secret that nothing here knows: the live configuration
+/// no longer has it, and the variable may be unset or rotated. The update's own record, which `describe` reads, does.
+fn shown_issue(issue: &sdk::AddonIssue, status: &AddonStatus, hidden: &Hidden, configuration: &str) -> String {
+    let code = issue.code().map_or("Issue", |code| code.as_str());
+    let may_be_of_an_update = match status {
+        AddonStatus::Updating | AddonStatus::UpdateFailed => true,
+        AddonStatus::Creating | AddonStatus::CreateFailed => false,
+        _ => issue.code() == Some(&sdk::AddonIssueCode::AdmissionRequestDenied),
+    };
+    if may_be_of_an_update && !hidden.is_empty() {
+        return format!("{code}: its text may hold a secret, so see the updates in `trueup describe`");
+    }
+    let document = configuration::parse_live(configuration, None).unwrap_or_default();
+    hidden.scrub(&format!("{code}: {}", issue.message().unwrap_or_default()), &document)
 }
 
 pub async fn survey(session: &Session, cluster: &Cluster) -> Result<BTreeMap<String, Live>> {
@@ -64,7 +78,7 @@ pub async fn survey(session: &Session, cluster: &Cluster) -> Result<BTreeMap<Str
     let (usable, names) = tokio::join!(session.api.aws.usable_cluster(eks, cluster.discovered), list);
     usable?;
     let described = try_join_all(names?.into_iter().map(|name| async {
-        match describe(&client, &eks.name, &name, &session.stack).await? {
+        match describe(&client, &eks.name, &name, session).await? {
             Some(live) => Ok(Some((name, live))),
             None => confirm_absent(&client, &eks.name, &name).await.map(|()| None),
         }
@@ -117,4 +131,8 @@ pub fn errors_of(update: &sdk::Update) -> Vec<String> {
         format!("{code}: {}", error.error_message().unwrap_or_default())
     };
     update.errors().iter().map(describe).collect()
+}
+
+pub fn error_codes_of(update: &sdk::Update) -> Vec<String> {
+    update.errors().iter().filter_map(sdk::ErrorDetail::error_code).map(|code| code.as_str().to_owned()).collect()
 }

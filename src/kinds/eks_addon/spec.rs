@@ -9,7 +9,7 @@ use super::configuration::{self, Declared};
 use super::hints;
 use super::role::{self, RoleSpec};
 use super::tags;
-use crate::api::setting;
+use crate::kind::environment::{self, Unset};
 use crate::manifest::{Field, Node, Problems};
 use crate::model::OnRemove;
 use crate::model::names::{DnsLabel, Name, RoleArn, patterned_text};
@@ -138,9 +138,13 @@ pub fn prepare(entry: Node, problems: &mut Problems) -> Node {
 }
 
 impl Addon {
+    pub fn unset_variables(&self) -> &[Unset] {
+        self.configuration_values.as_ref().map_or(&[], |declared| &declared.unset)
+    }
+
     pub fn check(&mut self, node: &Node, problems: &mut Problems) {
         self.configuration_values =
-            node.get(configuration::KEY).map(|values| Declared::new(values, |name| setting(&[name]), problems));
+            node.get(configuration::KEY).map(|values| Declared::new(values, environment::read, problems));
         self.written = Some(node.clone());
         tags::check(&self.tags, node, problems);
         role::check(self, node, problems);

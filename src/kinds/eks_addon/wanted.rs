@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::catalog::step_takes;
-use super::configuration::{self, Declared, Hidden};
+use super::configuration::{self, Hidden};
 use super::details::Details;
 use super::fields::{ASSOCIATIONS, Owned, ROLE};
 use super::live::Live;
@@ -117,7 +117,7 @@ impl<'a> Wanted<'a> {
 
     /// What came from the environment, in the live configuration or the wanted one.
     pub fn hidden(&self) -> Hidden {
-        Hidden::new(self.marker.hidden.union(&self.facts.before.hidden).cloned())
+        Hidden::new(self.marker.hidden.union(&self.facts.before.hidden).cloned()).with(self.facts.spec.configuration_values.as_ref())
     }
 
     pub fn takes_an_update(&self) -> bool {
@@ -130,7 +130,7 @@ impl<'a> Wanted<'a> {
     fn check_configuration(&self) -> Result<()> {
         let Facts { spec, details, .. } = self.facts;
         if self.new_configuration().is_some() {
-            let declared = spec.configuration_values.as_ref().map(Declared::values).transpose()?;
+            let declared = spec.configuration_values.as_ref().map(|declared| &declared.values);
             let paths = configuration::ambiguous(self.live_configuration(), declared, details.schema.as_deref());
             ensure!(
                 paths.is_empty(),
@@ -204,7 +204,7 @@ impl<'a> Wanted<'a> {
     /// add-on, a run that is cut off or refused would leave no record of these.
     pub fn undeclared(&self) -> Result<Vec<String>> {
         let spec = self.facts.spec;
-        let declared = spec.configuration_values.as_ref().map(Declared::values).transpose()?;
+        let declared = spec.configuration_values.as_ref().map(|declared| &declared.values);
         let mut paths = configuration::undeclared(&self.document()?, declared, configuration::KEY);
         if self.role.wanted.is_some() && role::irsa_setting(self.facts) == Setting::Unmentioned {
             paths.push(ROLE_KEY.to_owned());

@@ -181,7 +181,7 @@ impl Writer<'_> {
     }
 
     async fn describe(&self) -> Result<Option<Live>> {
-        Ok(read::describe(&self.client, self.cluster, self.name, &self.task.session.stack).await?)
+        Ok(read::describe(&self.client, self.cluster, self.name, &self.task.session).await?)
     }
 
     /// Only an update has an id of its own. CloudTrail knows every other write by its request's.

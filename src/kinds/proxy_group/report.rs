@@ -9,8 +9,8 @@ use super::spec::Mode;
 use super::{CLASSES_KEY, ProxyGroups, image, operator, plan, standalone};
 use crate::kind::Draft;
 use crate::model::export::Entry;
-use crate::model::{Status, Warning};
-use crate::text::{digest, redact};
+use crate::model::{Status, Warning, shown};
+use crate::text::digest;
 
 #[derive(serde::Serialize)]
 pub struct Device {
@@ -79,7 +79,7 @@ pub fn export(item: &Draft<ProxyGroups>, warnings: &mut Vec<Warning>) -> Option<
         kube_api_server,
         certificates: _,
     } = settings;
-    if redact::at_path(&[], class) != *class {
+    if shown::field(&[], class) != *class {
         return skip("its class holds what looks like a credential");
     }
     // Groups with equal classes share one.

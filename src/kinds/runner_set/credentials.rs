@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 
+use super::observe::Site;
 use super::parts::Part;
 use super::spec::{GitHubCredentials, Proxy, ProxyCredentials, SecretSource, Setting, Spec, Texts};
 use crate::api::kube::object::{CONFIG_MAP, SECRET};
 use crate::api::kube::{Id, Object, Objects};
-use crate::api::setting;
+use crate::kind::environment::{self, Unset};
+use crate::text::redact::HIDDEN;
 
 const TOKEN: &str = "github_token";
 const APP_ID: &str = "github_app_id";
@@ -52,31 +54,40 @@ fn written(spec: &Spec) -> Vec<(Part, Settings)> {
 /// The variables that the entry names, as far as they have a value.
 pub fn read_environment(spec: &Spec) -> Texts {
     let read = |(_, given)| match given {
-        Setting::Variable(variable) => Some((variable.from_env.to_string(), setting(&[&variable.from_env])?)),
+        Setting::Variable(variable) => Some((variable.from_env.to_string(), environment::read(&variable.from_env)?)),
         Setting::Text(_) => None,
     };
     written(spec).into_iter().flat_map(|(_, settings)| settings).filter_map(read).collect()
 }
 
-/// The data of each Secret that trueup writes.
-pub fn resolve(spec: &Spec, environment: &Texts) -> Result<BTreeMap<Part, Texts>> {
-    let value = |(key, given): (&str, Setting)| {
-        let text = match given {
-            Setting::Text(text) => text,
-            // The name is left out unless it looks like one, since a token may have been put in its place.
-            Setting::Variable(variable) => environment.get(variable.from_env.as_str()).cloned().with_context(|| {
-                let is_name = !variable.from_env.contains(char::is_lowercase);
-                let name = if is_name { format!(" {}", variable.from_env) } else { String::new() };
-                format!("the environment variable{name} that `{key}` names is empty or not set; set it, for plan as well as apply")
-            })?,
-        };
-        anyhow::Ok((key.to_owned(), text))
+/// The variables that the entry names and `environment` lacks.
+pub fn unset(spec: &Spec, environment: &Texts) -> Vec<Unset> {
+    let lacking = |(key, given): (&str, Setting)| match given {
+        Setting::Variable(variable) if !environment.contains_key(variable.from_env.as_str()) => {
+            Some(Unset { variable: variable.from_env.to_string(), key: key.to_owned() })
+        }
+        _ => None,
     };
+    written(spec).into_iter().flat_map(|(_, settings)| settings).filter_map(lacking).collect()
+}
+
+/// The data of each Secret that trueup writes. Only a plan that is merely printed comes here with an unset
+/// variable. That counts as having the stored value, so it makes no difference.
+pub fn resolve(spec: &Spec, environment: &Texts, site: &Site) -> Result<BTreeMap<Part, Texts>> {
     let mut secrets = BTreeMap::new();
     for (part, settings) in written(spec) {
-        let data: Texts = settings.into_iter().map(value).collect::<Result<_>>()?;
+        let value = |(key, given): (&str, Setting)| {
+            let text = match given {
+                Setting::Text(text) => Some(text),
+                Setting::Variable(variable) => environment.get(variable.from_env.as_str()).cloned(),
+            };
+            let text = text.or_else(|| site.part(part)?.secret(key));
+            (key.to_owned(), text.unwrap_or_else(|| HIDDEN.to_owned()))
+        };
+        let data: Texts = settings.into_iter().map(value).collect();
+        let installation = data.get(INSTALLATION).map(String::as_str).filter(|id| *id != HIDDEN);
         if part == Part::GitHubSecret
-            && let Some(why) = github_fault(|key| data.contains_key(key), data.get(INSTALLATION).map(String::as_str))
+            && let Some(why) = github_fault(|key| data.contains_key(key), installation)
         {
             bail!("`githubConfigSecret` {why}");
         }

@@ -11,6 +11,8 @@ use crate::api::kube::object::SECRET;
 use crate::api::kube::{Id, Object};
 use crate::kinds::kubernetes::{FieldChange, whole};
 use crate::model::Difference;
+use crate::kind::environment::FROM_ENV;
+use crate::text::redact::HIDDEN;
 
 /// The finalizers, labels and annotations that every set has. `component` is the object's, if the chart gives it one.
 fn is_housekeeping(change: &FieldChange, component: Option<&str>) -> bool {
@@ -81,7 +83,8 @@ fn walk(path: &mut Vec<String>, before: &Value, after: &Value, environment: &Tex
     if before == after || (before.is_null() && *after == json!([])) {
         return;
     }
-    if let Some(value) = after["fromEnv"].as_str().and_then(|variable| environment.get(variable)) {
+    if let Some(variable) = after[FROM_ENV].as_str() {
+        let value = environment.get(variable).map_or(HIDDEN, String::as_str);
         diff.push(Difference::secret(path.iter().map(String::as_str), (), value).noting("from the environment"));
     } else if is_branch(before) && is_branch(after) {
         let keys: BTreeSet<_> =

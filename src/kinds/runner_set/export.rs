@@ -10,9 +10,8 @@ use super::observe::{Details, Site};
 use super::parts::{self, Part};
 use crate::api::kube::Object;
 use crate::kind::Draft;
-use crate::model::Warning;
+use crate::model::{Warning, shown};
 use crate::model::export::Entry;
-use crate::text::redact;
 
 /// Each key of an entry, with the field of the set's spec that it is read from.
 const FIELDS: [(&str, &str); 12] = [
@@ -83,7 +82,7 @@ pub fn declare(site: &Site, set: &Object, left_out: &mut Vec<String>) -> Entry {
 
     let mut entry = Entry::default().with("name", &set.id.name).with("namespace", &set.id.namespace);
     for (key, value) in values {
-        if redact::at_path(&[], &value) == value {
+        if shown::field(&[key], &value) == value {
             entry = entry.with(key, value);
         } else {
             left_out.push(format!("`{key}` is left out, since it holds what looks like a credential"));

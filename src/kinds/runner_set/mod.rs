@@ -96,7 +96,7 @@ impl Kind for RunnerSets {
         subject: &Subject<Self>,
         live: Option<&Self::Live>,
     ) -> Result<Self::Details> {
-        observe::inspect(KubeClient::new(&session.api, &subject.cluster), subject, live).await
+        observe::inspect(session, subject, live).await
     }
 
     fn claims(live: &Self::Live) -> &Claims {

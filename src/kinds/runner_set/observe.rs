@@ -12,7 +12,7 @@ use super::spec::{Mode, Texts};
 use super::{RunnerSets, controller, credentials};
 use crate::api::kube::object::{NAMESPACE, POD, SECRET};
 use crate::api::kube::{Id, KubeClient, Object, Objects, Which};
-use crate::kind::Subject;
+use crate::kind::{Session, Subject};
 use crate::kinds::kubernetes;
 use crate::model::Claims;
 
@@ -81,7 +81,8 @@ impl Site {
     }
 }
 
-pub async fn inspect(kube: KubeClient<'_>, subject: &Subject<RunnerSets>, live: Option<&Namesakes>) -> Result<Details> {
+pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Option<&Namesakes>) -> Result<Details> {
+    let kube = KubeClient::new(&session.api, &subject.cluster);
     let read = |namespace| read_site(kube, subject, live, namespace);
     let Some(spec) = &subject.spec else {
         let Some(main) = live.map(Namesakes::main).filter(|main| main.claims.ours.is_some() || subject.in_full) else {
@@ -96,6 +97,7 @@ pub async fn inspect(kube: KubeClient<'_>, subject: &Subject<RunnerSets>, live: 
         environment: credentials::read_environment(spec),
         ..Details::default()
     };
+    session.environment.require(&credentials::unset(spec, &details.environment))?;
     let mut all = live.into_iter().flat_map(Namesakes::all);
     if let Some(former) = all.find(|other| other.claims.ours.is_some() && other.namespace != *spec.namespace) {
         details.former = Some(read(&former.namespace).await?);

@@ -17,6 +17,7 @@ use super::write::{Step, Write};
 use super::{RunnerSets, coexist, credentials, diff, health, losses, removal};
 use crate::api::kube::{Object, Objects};
 use crate::kind::Subject;
+use crate::kind::environment::Unset;
 use crate::kinds::kubernetes::{self, FieldChange, Fields, compare, is_applied_by, manager};
 use crate::model::{Action, Difference, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 use crate::text::digest;
@@ -25,12 +26,13 @@ pub fn plan(subject: &Subject<RunnerSets>, details: &Details) -> Result<Outcome<
     let Some(site) = &details.site else { return Ok(Outcome::in_sync()) };
     let Some(spec) = &subject.spec else { return removal::undeclared(site, &subject.stack, subject.removal) };
     let planner = Planner::new(subject, spec, site, details)?;
-    let outcome = match (&details.former, site.set()) {
+    let mut outcome = match (&details.former, site.set()) {
         (Some(former), _) => planner.move_from(former)?,
         (None, None) => planner.create()?,
         (None, Some(old)) if old.is_terminating() => planner.make_way(old)?,
         (None, Some(live)) => planner.update(live)?,
     };
+    outcome.warnings.extend(credentials::unset(spec, &details.environment).iter().map(Unset::warning));
     // The diff hides the credentials, so this is what ties an approval to them.
     let target = digest(&json!(planner.secrets.values().collect::<Vec<_>>()).to_string());
     Ok(Outcome { target: Some(target), ..outcome })
@@ -76,7 +78,7 @@ impl<'a> Planner<'a> {
     fn new(subject: &'a Subject<RunnerSets>, spec: &'a Spec, site: &'a Site, details: &'a Details) -> Result<Self> {
         let marked = site.claims.sole()?;
         let controller = check_cluster(spec, site, details)?;
-        let secrets = credentials::resolve(spec, &details.environment)?;
+        let secrets = credentials::resolve(spec, &details.environment, site)?;
 
         // An anchor outlives its set, so a marker alone does not make a later set of that name ours.
         let is_ours = |set: &Object| marked.is_some() && is_applied_by(&subject.stack, set);

@@ -6,8 +6,7 @@ use super::find::Namesakes;
 use super::objects::VERSION_LABEL;
 use super::observe::Details;
 use super::{health, registration};
-use crate::model::Status;
-use crate::text::redact;
+use crate::model::{Status, shown};
 
 /// Each count's name in `status -o json`, and in the set's own status.
 const COUNTS: [(&str, &str); 4] = [
@@ -34,7 +33,7 @@ pub fn status(live: &Namesakes, details: Option<&Details>) -> Status {
         vec![("namespace", json!(set.id.namespace)), ("scaleSetId", json!(registration::id(set))), ("runners", counts)];
     facts.extend(
         ["githubConfigUrl", "runnerGroup", "minRunners", "maxRunners"]
-            .map(|key| (key, redact::at_path(&[], &spec[key]))),
+            .map(|key| (key, shown::field(&[key], &spec[key]))),
     );
     Status {
         version: set.label(VERSION_LABEL).unwrap_or_default().to_owned(),

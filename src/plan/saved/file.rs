@@ -1,19 +1,19 @@
 //! Writes and reads the file of a saved plan.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::{NEWEST_VERSION, SavedPlan};
+use crate::file::{self, Mode};
 use crate::model::{Change, FORMAT_VERSION};
 use crate::text::{self, digest};
 
 const MAX_BYTES: u64 = 256 << 20;
 
 impl SavedPlan {
-    /// Replaces the file in one step, so that a reader never sees half of it.
     pub fn write(&self, path: &Path) -> Result<()> {
         ensure!(path != Path::new("-"), "--out needs a file, such as plan.json; `-o json` prints a plan");
         let is_input = |file: &PathBuf| file.canonicalize().ok() == path.canonicalize().ok();
@@ -26,15 +26,7 @@ impl SavedPlan {
         let mut document = serde_json::to_value(self)?;
         document["formatVersion"] = self.version.into();
         document["checksum"] = digest(&document.to_string()).into();
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let write = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(text::json(&document).as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        file::write(path, text::json(&document).as_bytes(), Mode::Private)
     }
 
     pub fn read(path: &Path) -> Result<Self> {

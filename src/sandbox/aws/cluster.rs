@@ -85,6 +85,9 @@ pub struct Update {
     pub status: String,
     pub errors: Vec<Issue>,
     pub created: u64,
+    /// As it was sent, if it was.
+    #[serde(default)]
+    pub configuration: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -293,9 +296,10 @@ impl EksCluster {
         let errors = update.errors.iter();
         let errors: Vec<_> =
             errors.map(|issue| json!({"errorCode": issue.code, "errorMessage": issue.message})).collect();
+        let mut params = vec![json!({"type": "AddonVersion", "value": update.version})];
+        params.extend(update.configuration.iter().map(|text| json!({"type": "ConfigurationValues", "value": text})));
         json!({"update": {
-            "id": id, "status": update.status, "type": "AddonUpdate", "errors": errors,
-            "params": [{"type": "AddonVersion", "value": update.version}],
+            "id": id, "status": update.status, "type": "AddonUpdate", "errors": errors, "params": params,
             "createdAt": update.created / 1000,
         }})
     }

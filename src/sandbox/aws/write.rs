@@ -123,6 +123,7 @@ impl<'a> Writer<'a> {
         let update = Update {
             addon: name.to_owned(),
             version: version.to_owned(),
+            configuration: optional(&body["configurationValues"]),
             status: "InProgress".into(),
             errors: Vec::new(),
             created: now(),

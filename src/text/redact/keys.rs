@@ -1,5 +1,7 @@
 //! Which keys name a credential.
 
+use serde_json::{Map, Value};
+
 /// Found anywhere in a key, whatever its case and separators.
 const ANYWHERE: &[&str] = &[
     "password",
@@ -122,6 +124,48 @@ const ABOUT_A_SECRET: &[&str] = &[
 ];
 /// Keys that say nothing themselves, so that `password: {value: …}` is a password still.
 const NEUTRAL: &[&str] = &["value", "values", "data", "default", "plain", "plaintext", "raw", "string", "text"];
+/// A map whose key ends in one of these holds credentials under any key.
+const GROUPS: [&str; 2] = ["secrets", "credentials"];
+
+/// What the keys on the way to a value say of it.
+#[derive(Clone, Copy)]
+pub struct Clue {
+    pub(super) is_secret: bool,
+    group: Group,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Outside,
+    Inside,
+    Ignored,
+}
+
+impl Clue {
+    /// For the root of a document.
+    pub const NONE: Self = Self { is_secret: false, group: Group::Outside };
+    pub(super) const IGNORING_GROUPS: Self = Self { is_secret: false, group: Group::Ignored };
+
+    /// The clue for one field of a map that has this clue.
+    pub fn under(self, key: &str) -> Self {
+        let is_named = looks_secret(key);
+        let is_in_group = self.group == Group::Inside && !is_reference(&words(key));
+        let opens_group = is_named && self.group == Group::Outside && ends_in(&words(key), &GROUPS);
+        Self {
+            is_secret: is_named || is_in_group || (self.is_secret && NEUTRAL.contains(&key)),
+            group: if opens_group { Group::Inside } else { self.group },
+        }
+    }
+
+    /// The map may be a pair such as `{name: DB_PASSWORD, value: …}`.
+    pub fn beside(self, fields: &Map<String, Value>) -> Self {
+        self.or_secret(["name", "key"].iter().filter_map(|key| fields.get(*key)?.as_str()).any(looks_secret))
+    }
+
+    pub(super) fn or_secret(self, is_secret: bool) -> Self {
+        Self { is_secret: self.is_secret || is_secret, ..self }
+    }
+}
 
 /// Whether a key, or the `name` of a name/value pair, suggests that its value is a credential.
 pub fn looks_secret(key: &str) -> bool {
@@ -131,15 +175,19 @@ pub fn looks_secret(key: &str) -> bool {
     let is_named = ANYWHERE.iter().any(|part| letters.contains(part))
         || SORTS_OF_KEY.iter().any(is_key_of)
         || words.iter().any(|word| AS_A_WORD.contains(&word.as_str()));
-    let is_reference = words.last().is_some_and(|last| ABOUT_A_SECRET.contains(&last.as_str()))
-        || letters.starts_with("existing")
-        || ["pullsecret", "pullsecrets", "githubconfigsecret", "secretname"].iter().any(|end| letters.ends_with(end));
-    is_named && !is_reference
+    is_named && !is_reference(&words)
 }
 
-/// As [`looks_secret`], for a key in a map that may itself be named like a credential.
-pub fn holds_secret(key: &str, parent_is_secret: bool) -> bool {
-    looks_secret(key) || (parent_is_secret && NEUTRAL.contains(&key))
+/// Whether a key with these words is about a credential that is kept elsewhere.
+fn is_reference(words: &[String]) -> bool {
+    let letters = words.concat();
+    ends_in(words, ABOUT_A_SECRET)
+        || letters.starts_with("existing")
+        || ["pullsecret", "pullsecrets", "githubconfigsecret", "secretname"].iter().any(|end| letters.ends_with(end))
+}
+
+fn ends_in(words: &[String], endings: &[&str]) -> bool {
+    words.last().is_some_and(|last| endings.contains(&last.as_str()))
 }
 
 /// In lower case, split at separators, digits and the humps of camel case.

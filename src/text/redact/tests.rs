@@ -49,9 +49,9 @@ const TEXTS: &[&str] = &[
 #[test]
 fn only_the_secret_part_of_a_text_is_hidden() {
     for text in TEXTS {
-        let shown = value(&text.replace('§', "Hunter2Hunter2").into(), false);
+        let shown = value(&text.replace('§', "Hunter2Hunter2").into(), Clue::NONE);
         assert_eq!(shown, text.replace("§§", "§").replace("§&§", "§").replace("§ §", "§").replace('§', HIDDEN));
-        assert_eq!(value(&shown, false), shown, "hiding it again changes nothing");
+        assert_eq!(value(&shown, Clue::NONE), shown, "hiding it again changes nothing");
     }
     for (text, shown) in [
         ("postgres://app:ab/c@d@db/app", "postgres://app:(sensitive)@db/app"),
@@ -66,7 +66,7 @@ fn only_the_secret_part_of_a_text_is_hidden() {
 fn a_value_is_hidden_for_its_own_key_or_its_pairs_name() {
     let keys = ["dbPass", "DB_PASSWORD", "sshKey", "tls.key", "secretKey", "x-api-key", "sentryDsn", "token2"];
     for key in keys {
-        assert_eq!(value(&json!({key: 1234}), false), json!({key: HIDDEN}));
+        assert_eq!(value(&json!({key: 1234}), Clue::NONE), json!({key: HIDDEN}));
     }
     let documents = |secret: &str| {
         json!([
@@ -75,8 +75,22 @@ fn a_value_is_hidden_for_its_own_key_or_its_pairs_name() {
             {"args": ["login", "-u", "ci", "-p", secret, "--token", secret]},
         ])
     };
-    assert_eq!(value(&documents("hunter2"), false), documents(HIDDEN));
+    assert_eq!(value(&documents("hunter2"), Clue::NONE), documents(HIDDEN));
     assert_eq!(at_path(&["env", "DB_PASSWORD", "value"], &json!("hunter2")), HIDDEN);
+}
+
+#[test]
+fn a_map_of_credentials_shows_only_its_switches_and_names() {
+    let document = |secret: &str| {
+        json!({
+            "secrets": {"create": true, "rotate": "off", "name": "db", "db": secret, "nested": {"list": [secret]}},
+            "awsCredentials": {"existingSecret": "aws", "username": "ci", "id": secret},
+            "imagePullSecrets": [{"registry": "shown"}],
+        })
+    };
+    assert_eq!(value(&document("hunter2"), Clue::NONE), document(HIDDEN));
+    assert_eq!(at_path(&["secrets", "nested", "db"], &json!("hunter2")), HIDDEN);
+    assert_eq!(secrets_outside_groups(&document("hunter2")), [""; 0]);
 }
 
 #[test]
@@ -99,7 +113,7 @@ fn what_only_resembles_a_secret_is_shown() {
         ],
         "args": ["--use-token", "--level", "2"],
     });
-    assert_eq!(value(&document, false), document);
+    assert_eq!(value(&document, Clue::NONE), document);
     assert_eq!(at_path(&["auth", "mode"], &json!("oidc")), "oidc");
     assert_eq!(scrub("cannot read the token: connection refused"), "cannot read the token: connection refused");
 }

@@ -166,10 +166,52 @@ fn a_value_from_the_environment_is_hidden_in_echoes_even_if_it_never_went_live()
     let world = prod_with("{name: coredns}");
     world.set_env("MOTD", SECRET);
     declare(&world, &coredns("{podLabels: {motd: {fromEnv: MOTD}}}"));
-    let issue = Issue::new("AdmissionRequestDenied", &format!("cannot use {SECRET}"));
-    world.edit_addon("prod", "coredns", |addon| addon.status = "UPDATE_FAILED".into());
-    world.edit_addon("prod", "coredns", |addon| addon.issues = vec![issue]);
-    for command in [&["plan"][..], &["plan", "-o", "json"], &["status"], &["describe", "prod/addon/coredns"]] {
-        world.run(command).succeeds().says("cannot use").never_says(SECRET);
+    script_once(&world, "coredns", Outcome::Fails(Issue::new("AdmissionRequestDenied", &format!("cannot use {SECRET}"))));
+    world.try_apply().fails().says("cannot use").never_says(SECRET);
+    world.remove_env("MOTD");
+    for command in [&["plan"][..], &["plan", "-o", "json"], &["status"]] {
+        world.run(command).succeeds().says("AdmissionRequestDenied").never_says(SECRET);
     }
+    world.run(&["describe", "prod/addon/coredns"]).succeeds().says("cannot use (sensitive)").never_says(SECRET);
+}
+
+#[test]
+fn a_plan_that_is_only_printed_needs_no_variable() {
+    let world = prod();
+    let values = |count: u32| format!("{{replicaCount: {{fromEnv: COUNT}}, podLabels: {{size: '{count}'}}}}");
+    declare(&world, &coredns(&values(1)));
+    world.plan().says("variable COUNT").says("was not compared").says("(sensitive)");
+    world.run(&["plan", "--out", "saved"]).fails().says("`plan --out` and `apply` need it");
+    world.run_read_only(&["apply", "saved"]).fails();
+
+    world.set_env("COUNT", "3");
+    world.apply();
+    world.remove_env("COUNT");
+    world.assert_in_sync();
+    declare(&world, &coredns(&values(2)));
+    assert_eq!(diff(&world, "coredns"), json!([["configurationValues.podLabels.size", "1", "2"]]));
+    refused(&world).says("variable COUNT");
+}
+
+#[test]
+fn the_manifest_says_what_to_hide_while_there_is_no_marker() {
+    let world = prod();
+    world.install_addon("prod", "coredns", DEFAULT_DNS);
+    configure(&world, "coredns", &format!("{{podLabels: {{motd: {SECRET}, team: core}}, tolerations: [{{key: {SECRET}}}]}}"));
+    declare(&world, &coredns("{podLabels: {motd: {fromEnv: A}}, tolerations: [{key: a}, {key: {fromEnv: A}}]}"));
+    for command in [&["describe", "prod/addon/coredns"][..], &["export", "--stack", "platform"]] {
+        world.run(command).succeeds().says("team: core").never_says(SECRET);
+    }
+    world.plan().never_says(SECRET);
+}
+
+#[test]
+fn clearing_what_the_stack_did_not_add_needs_consent() {
+    let world = prod_with(&coredns("{replicaCount: 3}"));
+    configure(&world, "coredns", "{replicaCount: 3, corefile: '.:53 { ready }'}");
+    declare(&world, &coredns("null"));
+    let losses = &world.plan().change("prod/addon/coredns")["losses"];
+    assert_eq!(*losses, json!(["`configurationValues.corefile`, which the stack did not add, is cleared"]));
+    world.run_read_only(&["apply", "--auto-approve"]).fails().says("--allow-delete");
+    world.apply();
 }

@@ -106,3 +106,34 @@ fn a_saved_create_holds_to_the_value_that_the_environment_had() {
     world.run(&["apply", "plan.json"]).succeeds();
     world.assert_in_sync();
 }
+
+#[test]
+fn the_texts_in_a_map_of_credentials_are_hidden_and_its_names_are_not() {
+    let world = two_clouds();
+    let name = "amazon-cloudwatch-observability";
+    let values = "{agent: {secrets: {create: true, name: logs-login, db: hunter2}, credentials: {id: hunter2}}}";
+    declare(&world, &format!("eksAddons: [{{name: {name}, configurationValues: {values}}}]"));
+    world.apply().says("logs-login").never_says("hunter2");
+    for command in [&["describe", &format!("us/addon/{name}")][..], &["export", "--stack", "platform"]] {
+        world.run(command).succeeds().says("logs-login").says("create: true").never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_name_that_the_user_chose_hides_nothing() {
+    let world = World::new();
+    world.kube("lab");
+    world.manifest(
+        "
+        stack: platform
+        clusters: [{name: lab, kube: {context: lab}}]
+        proxyGroups:
+          - name: in
+            type: ingress
+            mode: standalone
+            ingress: [{name: external-secrets, ports: [{port: 80, backend: 'hook.default.svc.cluster.local:80'}]}]
+          - {name: out, type: egress, mode: standalone, egress: [{name: onepassword, ip: 100.64.0.9, ports: [443]}]}
+        ",
+    );
+    world.plan().says("port 80 to hook.default").says("100.64.0.9 port 443").never_says("(sensitive)");
+}

@@ -34,11 +34,20 @@ fn a_changed_credential_shows_as_changed_and_is_never_printed_or_saved() {
 }
 
 #[test]
-fn a_variable_is_needed_to_plan_but_not_to_validate_or_destroy() {
+fn a_variable_is_needed_only_to_save_a_plan_or_to_apply() {
     let site = Site::stand_in();
-    site.declare(FROM_ENV).apply();
+    site.declare(FROM_ENV).set_env("GH_TOKEN", "");
+    assert_eq!(site.plan().says("was not compared").changes(), [format!("create {LINUX}")]);
+    site.set_env("GH_TOKEN", TOKEN);
+    site.apply();
     site.set_env("GH_TOKEN", "");
-    site.refuses("the environment variable GH_TOKEN that `github_token` names is empty or not set");
+    site.run(&["plan", "--detailed-exitcode"]).succeeds().says("was not compared");
+    site.declare(&format!("{FROM_ENV}, maxRunners: 3"));
+    assert_eq!(site.diff(), ["maxRunners null -> 3"]);
+    for command in [&["plan", "--out", "saved.json"][..], &["apply", "--auto-approve"]] {
+        let refusal = site.run_read_only(command).fails();
+        refusal.says("the environment variable GH_TOKEN that `github_token` names is empty or not set");
+    }
     site.run(&["validate"]).succeeds();
     site.run(&["destroy", "--auto-approve"]).succeeds();
     assert!(objects(&site.kube).is_empty());

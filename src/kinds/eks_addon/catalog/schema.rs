@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::keys::{self, Key};
 use crate::manifest::Shape;
+use crate::text::redact::HIDDEN;
 use crate::text::{nearest, suggest};
 
 pub struct Schema {
@@ -57,6 +58,8 @@ impl Schema {
         let wrong_type = || fault(format!("needs `{name}` to be {}", in_words(&types)), None);
         let in_general = || fault(format!("refuses `{name}`: {}", error.masked_with("it")), None);
         match (error.kind(), value) {
+            // This text stands in for an unset variable, whose value may well fit.
+            (_, Value::String(text)) if text == HIDDEN => Vec::new(),
             (Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected }, _) => {
                 unexpected.iter().map(|key| self.unknown_key(&path, key)).collect()
             }
@@ -83,6 +86,7 @@ impl Schema {
                 match forms[..] {
                     [] if !types.is_empty() => wrong_type(),
                     [meant] => meant.iter().flat_map(|inner| self.explain(inner, configuration)).collect(),
+                    _ if value.to_string().contains(HIDDEN) => Vec::new(),
                     _ => fault(format!("takes `{name}` in several forms, and this is none of them"), None),
                 }
             }

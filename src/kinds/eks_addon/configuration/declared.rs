@@ -2,21 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
-
 use super::{KEY, LEAF, field_of};
 use crate::manifest::{Data, Field, Node, Problems, Spelling, Style, yaml};
-use crate::text::redact;
-
-const FROM_ENV: &str = "fromEnv";
+use crate::kind::environment::{FROM_ENV, Unset};
 
 pub struct Declared {
-    /// With each `{fromEnv: NAME}` replaced by the variable's value.
-    values: Node,
+    /// With each `{fromEnv: NAME}` replaced by the variable's value. It is unknown where the variable is unset.
+    pub values: Node,
+    /// As the entry has it.
+    pub(super) written: Node,
     /// Where those stand, as the marker names fields.
     pub from_environment: BTreeSet<String>,
-    /// An unset variable fails the plan of the add-on, and is no fault of the manifest.
-    unset: Vec<String>,
+    /// An unset variable is no fault of the manifest.
+    pub unset: Vec<Unset>,
 }
 
 impl std::fmt::Debug for Declared {
@@ -41,14 +39,7 @@ impl Declared {
             unset: Vec::new(),
         };
         let values = resolver.within(written);
-        Self { values, from_environment: resolver.fields, unset: resolver.unset }
-    }
-
-    pub fn values(&self) -> Result<&Node> {
-        if !self.unset.is_empty() {
-            bail!("{}; set it, for plan as well as apply", self.unset.join("; "));
-        }
-        Ok(&self.values)
+        Self { values, written: written.clone(), from_environment: resolver.fields, unset: resolver.unset }
     }
 }
 
@@ -57,7 +48,7 @@ struct Resolver<'a> {
     problems: &'a mut Problems,
     path: Vec<String>,
     fields: BTreeSet<String>,
-    unset: Vec<String>,
+    unset: Vec<Unset>,
 }
 
 impl Resolver<'_> {
@@ -84,7 +75,7 @@ impl Resolver<'_> {
         resolved
     }
 
-    /// As with `${…}`, the value is text unless only a number or a boolean fits the schema.
+    /// The value is text unless only a number or a boolean fits the schema.
     fn variable(&mut self, reference: &Node, name: &Node) -> Option<Data> {
         if name.is_unknown() {
             return None;
@@ -95,12 +86,9 @@ impl Resolver<'_> {
             return None;
         };
         self.fields.insert(field_of(LEAF, &self.path));
-        let value = (self.environment)(name).inspect(|value| redact::remember(value));
+        let value = (self.environment)(name);
         if value.is_none() {
-            // The name is left out unless it looks like one, since a token may have been put in its place.
-            let name = if name.contains(char::is_lowercase) { String::new() } else { format!(" {name}") };
-            let path = self.path.join(".");
-            self.unset.push(format!("the environment variable{name} that `{KEY}.{path}` names is empty or not set"));
+            self.unset.push(Unset { variable: name.to_owned(), key: format!("{KEY}.{}", self.path.join(".")) });
         }
         Some(Data::Scalar(value?.into(), Style::Substituted))
     }

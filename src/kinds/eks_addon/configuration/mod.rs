@@ -21,7 +21,7 @@ use super::catalog::Schema;
 use super::fields::Owned;
 use crate::manifest::{Data, Field, Location, Node, Spelling, yaml};
 use crate::model::Difference;
-use crate::text::redact;
+use crate::text::redact::{self, Clue};
 
 pub const KEY: &str = "configurationValues";
 /// In the marker, a leaf's name is this word and then its JSON Pointer.
@@ -60,7 +60,7 @@ pub fn edit(
     owned: &mut Owned,
     schema: Option<&Schema>,
 ) -> Result<Option<Edit>> {
-    let values = declared.map(Declared::values).transpose()?;
+    let values = declared.map(|declared| &declared.values);
     if values.is_none() && !owned.before.fields.iter().any(|field| path_of(LEAF, field).is_some()) {
         owned.hidden.clone_from(&owned.before.hidden);
         return Ok(None);
@@ -84,13 +84,15 @@ pub fn edit(
     // A secret that the stack leaves in place stays hidden for as long as it is there.
     let was_hidden = Hidden::new(owned.before.hidden.iter().cloned());
     let from_environment = declared.iter().flat_map(|declared| declared.from_environment.iter().cloned());
-    let is_declared = |field: &str| leaves.iter().any(|(path, _)| hidden::is_within(field, &field_of(LEAF, path)));
+    // A declared `{}` replaces nothing that is under it.
+    let replacing = || leaves.iter().filter(|(_, node)| !matches!(node.data, Data::Map(_)));
+    let is_declared = |field: &str| replacing().any(|(path, _)| hidden::is_within(field, &field_of(LEAF, path)));
     owned.hidden =
         was_hidden.present_in(&document).filter(|field| !is_declared(field)).chain(from_environment).collect();
 
-    let hidden = Hidden::new(owned.hidden.union(&owned.before.hidden).cloned()).learning_from([&before, &document]);
-    let mut comparison = Comparison { hidden: &hidden, path: Vec::new(), diff: Vec::new() };
-    comparison.compare(Some(&before), Some(&document), Named::Plainly);
+    let hidden = Hidden::new(owned.hidden.union(&owned.before.hidden).cloned()).with(declared);
+    let mut comparison = Comparison { hidden: &hidden, added: &owned.before.fields, path: Vec::new(), diff: Vec::new() };
+    comparison.compare(Some(&before), Some(&document), Clue::NONE);
     let diff = comparison.diff;
     Ok(Some(Edit { document, diff, is_in_doubt }))
 }
@@ -217,47 +219,46 @@ fn remove(document: &mut Value, path: &[String]) -> bool {
     was_there
 }
 
-/// What a value's own key, or the name of its pair, says of it.
-#[derive(Clone, Copy, PartialEq)]
-enum Named {
-    Plainly,
-    AsSecret,
-}
-
 /// Finds the leaves in which two documents differ.
 struct Comparison<'a> {
     hidden: &'a Hidden,
+    /// The leaves that the stack added, as the marker names them.
+    added: &'a BTreeSet<String>,
     path: Vec<&'a str>,
     diff: Vec<Difference>,
 }
 
 impl<'a> Comparison<'a> {
-    fn compare(&mut self, before: Option<&'a Value>, after: Option<&'a Value>, named: Named) {
+    fn compare(&mut self, before: Option<&'a Value>, after: Option<&'a Value>, clue: Clue) {
         if before == after {
             return;
         }
         let count = self.diff.len();
         if before.is_none_or(|value| value.is_null() || value.is_object()) && after.is_none_or(Value::is_object) {
             let maps = || [before, after].into_iter().flatten().filter_map(Value::as_object);
-            let is_secret = named == Named::AsSecret || maps().any(redact::names_a_secret);
+            let clue = maps().fold(clue, Clue::beside);
             for key in maps().flat_map(Map::keys).collect::<BTreeSet<_>>() {
-                let named = if redact::holds_secret(key, is_secret) { Named::AsSecret } else { Named::Plainly };
                 self.path.push(key);
-                self.compare(before.and_then(|map| map.get(key)), after.and_then(|map| map.get(key)), named);
+                self.compare(before.and_then(|map| map.get(key)), after.and_then(|map| map.get(key)), clue.under(key));
                 self.path.pop();
             }
         }
         if self.diff.len() == count {
-            self.diff.push(self.difference(before, after, named));
+            self.diff.push(self.difference(before, after, clue));
         }
     }
 
-    fn difference(&self, before: Option<&Value>, after: Option<&Value>, named: Named) -> Difference {
+    fn difference(&self, before: Option<&Value>, after: Option<&Value>, clue: Clue) -> Difference {
         let steps = [&[KEY][..], &self.path[..]].concat();
         let field = field_of(LEAF, &self.path);
         let (from, to) = (before.cloned().unwrap_or_default(), after.cloned().unwrap_or_default());
-        let show = |value: &Value| redact::value(&self.hidden.show(&field, value), named == Named::AsSecret);
-        let difference = Difference::showing(&steps, from, to, show);
+        let show = |value: &Value| redact::value(&self.hidden.show(&field, value), clue);
+        let mut difference = Difference::showing(&steps, from, to, show);
+        let is_cleared = after.is_none() || before.is_some_and(|document| self.path.is_empty() && !document.is_object());
+        if is_cleared && !self.added.contains(&field) {
+            let text = format!("`{}`, which the stack did not add, is cleared", difference.path);
+            difference = difference.losing(field, text);
+        }
         // A difference has null for a value that is absent, so a null that is data takes words.
         match (before, after) {
             (_, Some(Value::Null)) => difference.noting("set to null, which is sent"),

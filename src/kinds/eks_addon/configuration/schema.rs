@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::kinds::eks_addon::catalog::Schema;
 use crate::manifest::{Data, Field, Location, Node, Shape, Style, infer, yaml};
+use crate::text::redact::HIDDEN;
 
 /// The forms that a schema allows at one place in a document. With none, anything goes.
 #[derive(Clone)]
@@ -69,6 +70,8 @@ impl<'a> Expected<'a> {
                 }
                 inferred => inferred,
             },
+            // It stands in for an unset variable, in a plan that is only printed.
+            Data::Unknown => HIDDEN.into(),
             _ => node.to_json(),
         }
     }
@@ -104,6 +107,7 @@ pub(super) fn agrees(node: &Node, live: &Value, expected: &Expected) -> bool {
                 })
         }
         (Data::Null(_), Value::Null) => true,
+        (Data::Unknown, Value::String(_) | Value::Number(_) | Value::Bool(_)) => true,
         _ => false,
     }
 }

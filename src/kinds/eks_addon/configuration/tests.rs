@@ -162,12 +162,51 @@ fn a_secret_that_stays_behind_stays_hidden() {
 }
 
 #[test]
-fn in_a_list_only_the_secret_is_hidden_wherever_it_has_moved() {
+fn a_list_with_a_secret_shows_only_what_the_manifest_spells_out() {
     let mut addon = Addon::default();
-    let declared = "{args: [first, second, {fromEnv: PHRASE}]}";
-    assert_eq!(addon.apply(declared), [r#"args: null -> ["first","second","(sensitive)"]"#]);
-    addon.live = json!({"args": [SECRET, "second"]}).to_string();
-    assert_eq!(addon.apply(declared), [r#"args: ["(sensitive)","second"] -> ["first","second","(sensitive)"]"#]);
+    let declared = "{args: [first, 2, {fromEnv: PHRASE}]}";
+    assert_eq!(addon.apply(declared), [r#"args: null -> ["first",2,"(sensitive)"]"#]);
+    addon.live = json!({"args": ["rotated", "first"]}).to_string();
+    assert_eq!(addon.apply(declared), [r#"args: ["(sensitive)","first"] -> ["first",2,"(sensitive)"]"#]);
+    addon.live = json!({"args": ["prepended", "first", 2, SECRET]}).to_string();
+    assert_eq!(addon.apply("{args: [first]}"), [r#"args: ["(sensitive)","first","(sensitive)","(sensitive)"] -> ["first"]"#]);
+}
+
+#[test]
+fn a_secret_stays_hidden_in_a_list_that_has_shrunk_and_under_an_empty_map() {
+    let mut addon = Addon::with("{args: [theirs], a: {motd: theirs}}");
+    addon.apply("{args: [first, {fromEnv: PHRASE}], a: {motd: {fromEnv: PHRASE}}}");
+    addon.live = json!({"args": [SECRET], "a": {"motd": SECRET}}).to_string();
+    addon.apply("{a: {}}");
+    assert_eq!(addon.apply("null"), [r#"a.motd: "(sensitive)" -> null"#, r#"args: ["(sensitive)"] -> null"#]);
+}
+
+#[test]
+fn the_value_of_an_unset_variable_is_not_compared() {
+    let declared = "{motd: {fromEnv: UNSET}, args: [first, {fromEnv: UNSET}]}";
+    assert_eq!(Addon::with("{motd: any, args: [first, 5]}").apply(declared), [""; 0]);
+    assert_eq!(
+        Addon::with("{args: [first]}").apply(declared),
+        [r#"args: ["first"] -> ["first","(sensitive)"]"#, r#"motd: null -> "(sensitive)""#]
+    );
+}
+
+#[test]
+fn clearing_is_a_loss_unless_the_stack_added_the_value() {
+    for (live, earlier, declared, lost) in [
+        ("corefile: theirs", "{ours: 1}", "null", &["config/corefile"][..]),
+        ("corefile: theirs", "{ours: 1}", "{corefile: null, ours: null}", &["config/corefile"]),
+        ("corefile: theirs", "{corefile: ours}", "null", &["config/corefile"]),
+        ("corefile: theirs", "{ours: 1}", "{}", &[]),
+        ("", "{a: {b: 1}, c: {}}", "null", &[]),
+    ] {
+        let mut addon = Addon::with(live);
+        addon.apply(earlier);
+        let diff = addon.try_apply(declared).unwrap();
+        let codes: Vec<_> = diff.iter().filter_map(|difference| Some(difference.loss.as_ref()?.code.as_str())).collect();
+        assert_eq!(codes, lost, "{declared} after {earlier}");
+    }
+    assert!(Addon::with("{broken").try_apply("null").unwrap()[0].loss.is_some());
 }
 
 #[test]
@@ -195,7 +234,7 @@ fn a_wrong_or_unset_variable_is_named_only_if_it_looks_like_a_name() {
     for wrong in ["{a: {fromEnv: $X}}", "{a: {fromEnv: X, b: 1}}", "{a: {fromEnv: [X]}}", "{fromEnv: X}"] {
         assert_eq!(try_declare(wrong).1.len(), 1, "{wrong}");
     }
-    let error = |values| Addon::default().try_apply(values).unwrap_err().to_string();
+    let error = |values| try_declare(values).0.unset[0].to_string();
     assert!(error("{a: [{fromEnv: UNSET}]}").contains("variable UNSET that `configurationValues.a.0` names"));
     assert!(!error("{a: {fromEnv: hunter2}}").contains("hunter2"));
 }

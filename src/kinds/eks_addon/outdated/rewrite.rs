@@ -1,11 +1,11 @@
 //! Puts new versions into a manifest's files, and changes no other byte.
 
 use std::fs;
-use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 
 use super::update::Update;
+use crate::file::{self, Mode};
 use crate::manifest::Location;
 use crate::manifest::source::Source;
 
@@ -42,21 +42,16 @@ fn encode(text: &str, model: &[u8]) -> Vec<u8> {
 }
 
 /// Writes the files whose text differs, once all of them are known to be writable and as they were read.
-/// They are written in place, which keeps their owner, their mode and the links to them.
 pub fn save(before: &[Source], after: &[Source]) -> Result<()> {
     let mut ready = Vec::new();
     for (old, new) in before.iter().zip(after).filter(|(old, new)| old.text != new.text) {
         let name = &old.name;
         let bytes = fs::read(name).with_context(|| format!("cannot read {name}"))?;
         ensure!(bytes == encode(&old.text, &bytes), "{name} has changed since it was read; try again");
-        let file = fs::File::options().write(true).open(name).with_context(|| format!("cannot write {name}"))?;
-        ready.push((name, file, encode(&new.text, &bytes)));
+        fs::File::options().write(true).open(name).with_context(|| format!("cannot write {name}"))?;
+        ready.push((name, encode(&new.text, &bytes)));
     }
-    for (name, mut file, bytes) in ready {
-        let written = file.write_all(&bytes).and_then(|()| file.set_len(bytes.len() as u64));
-        written.with_context(|| format!("cannot write {name}"))?;
-    }
-    Ok(())
+    ready.iter().try_for_each(|(name, bytes)| file::write(name.as_ref(), bytes, Mode::Edit))
 }
 
 #[cfg(test)]
