@@ -33,7 +33,8 @@ impl Unset {
 impl fmt::Display for Unset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The name is left out unless it looks like one, since a token may have been put in its place.
-        let name = if self.variable.contains(char::is_lowercase) { String::new() } else { format!(" {}", self.variable) };
+        let name =
+            if self.variable.contains(char::is_lowercase) { String::new() } else { format!(" {}", self.variable) };
         write!(f, "the environment variable{name} that `{}` names is empty or not set", self.key)
     }
 }

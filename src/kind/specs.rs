@@ -64,10 +64,11 @@ fn declare<K: Kind>(
         return Rc::default();
     }
     let companions = section.companions(Some(cluster), &manifest.vars, problems);
-    let context = Context { companions: &companions, selecting_tags: &selecting_tags(manifest, cluster) };
+    let selecting_tags = &selecting_tags(manifest, cluster);
     let mut declared = Vec::new();
     for merged in section.merged(reaching, cluster, &manifest.vars, problems) {
         let Some(mut spec) = typed(&merged.node, problems) else { continue };
+        let context = Context { companions: &companions, layers: &merged.layers, selecting_tags };
         check::<K>(&mut spec, &merged.node, &context, problems);
         let content: serde_json::Value = companions.iter().chain([&merged.node]).map(Node::to_json).collect();
         declared.push(Declared {
@@ -107,11 +108,12 @@ pub fn check_unreached<K: Kind>(
     for index in (0..section.count()).filter(|index| !reached.contains(index)) {
         // Only a listing tells whether a named cluster is also discovered.
         let reaches_discovered = discovers_aks && !section.names_its_clusters(index);
+        let node = section.alone(index);
         let context = Context {
             companions: &companions,
+            layers: std::slice::from_ref(&node),
             selecting_tags: if reaches_discovered { &manifest.selecting_keys } else { &none },
         };
-        let node = section.alone(index);
         // It may lack a field that another entry supplies, which is no fault yet.
         if let Some(mut spec) = typed(&node, &mut Problems::default()) {
             check::<K>(&mut spec, &node, &context, problems);

@@ -1,12 +1,13 @@
 //! The keys that every entry has, whatever its kind: which clusters it is for, and whether it is paused.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::conform::typed;
+use super::index::Way;
 use super::inventory::Pause;
 use super::merge::Rank;
 use super::node::Node;
@@ -99,6 +100,14 @@ impl ClusterList {
         self.rank(cluster).is_some()
     }
 
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.patterns.iter().map(|pattern| pattern.glob().glob())
+    }
+
+    pub fn patterns_matching(&self, cluster: &str) -> impl Iterator<Item = &str> {
+        self.patterns.iter().filter(move |pattern| pattern.is_match(cluster)).map(|pattern| pattern.glob().glob())
+    }
+
     /// The patterns that match none of these clusters.
     pub fn idle_patterns(&self, clusters: &BTreeSet<&str>) -> Vec<&str> {
         let idle = self.patterns.iter().filter(|pattern| !clusters.iter().any(|name| pattern.is_match(name)));
@@ -134,6 +143,18 @@ impl Aim {
         match &self.reach {
             Reach::Placement(name) => Some(name),
             _ => None,
+        }
+    }
+
+    /// The ways in which it can reach a cluster, given those of each placement.
+    pub fn ways(&self, placements: &HashMap<&str, Vec<Way>>) -> Vec<Way> {
+        match &self.reach {
+            Reach::Everywhere => vec![Way::default()],
+            Reach::Clusters(list) => {
+                list.names.iter().map(|name| Way::by_name(name)).chain(list.patterns().map(Way::by_pattern)).collect()
+            }
+            Reach::Selector(labels) => vec![Way::by_labels(labels.required())],
+            Reach::Placement(name) => placements.get(name.as_str()).cloned().unwrap_or_default(),
         }
     }
 

@@ -137,7 +137,7 @@ impl Conformer {
         };
         keyword.map(as_text).or_else(|| match style {
             Style::Text => free_text().or_else(typed),
-            Style::Plain | Style::Substituted => typed().or_else(free_text),
+            Style::Plain | Style::Substituted | Style::Variable => typed().or_else(free_text),
         })
     }
 

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::aim::{Aim, Reach, is_pattern, is_targeting_key};
 use super::conform::{Conformer, Extent};
 use super::format::SectionFormat;
+use super::index::Index;
 use super::inventory::Pause;
 use super::merge::{Rank, merge};
 use super::node::{Data, Node};
+use super::placements::Placement;
 use super::problems::Problems;
 use super::vars::{Place, Vars};
 use super::{load, schema};
@@ -34,9 +36,9 @@ pub struct Section {
     companions: Option<Entries>,
     /// `None` where it is wrong, so that the entry reaches nothing.
     aims: Vec<Option<Aim>>,
-    /// The entries that have only names, under each name, so that a large fleet need not try them all.
-    by_cluster: HashMap<String, Vec<usize>>,
-    unnamed: Vec<usize>,
+    index: Index,
+    /// The entries that name a placement.
+    placed: Vec<usize>,
 }
 
 /// An entry that reaches a cluster.
@@ -63,6 +65,8 @@ struct Layer {
 /// One resource as the entries declare it.
 pub struct Merged {
     pub node: Node,
+    /// The entries that `node` was merged from.
+    pub layers: Vec<Node>,
     pub placements: BTreeSet<String>,
 }
 
@@ -70,6 +74,8 @@ pub struct Merged {
 pub struct Context<'a> {
     /// The entries of the kind's companion key, with variables replaced and the schema checked.
     pub companions: &'a [Node],
+    /// The entries that were merged, with what closer ones override.
+    pub layers: &'a [Node],
     /// Labels that choose clusters, where the cluster's cloud tags are labels too; else empty.
     pub selecting_tags: &'a BTreeSet<String>,
 }
@@ -102,6 +108,7 @@ impl Section {
         kind: &SectionFormat,
         written: &[Node],
         companions: &[Node],
+        placements: &[Placement],
         vars: &Vars,
         problems: &mut Problems,
     ) -> Self {
@@ -118,16 +125,11 @@ impl Section {
             entries
         });
         let aims: Vec<_> = entries.items.iter().map(|entry| read_aim(entry, kind, vars, problems)).collect();
-        let mut by_cluster: HashMap<String, Vec<usize>> = HashMap::new();
-        let mut unnamed = Vec::new();
-        for (index, aim) in aims.iter().enumerate() {
-            let Some(aim) = aim else { continue };
-            match aim.names() {
-                Some(names) => names.iter().for_each(|name| by_cluster.entry(name.clone()).or_default().push(index)),
-                None => unnamed.push(index),
-            }
-        }
-        Self { entries, companions, aims, by_cluster, unnamed }
+        let of_placements: HashMap<_, _> = placements.iter().map(|one| (one.name.as_str(), one.ways())).collect();
+        let ways = aims.iter().map(|aim| aim.as_ref().map(|aim| aim.ways(&of_placements)).unwrap_or_default());
+        let index = Index::new(&ways.collect::<Vec<_>>());
+        let placed = (0..aims.len()).filter(|&entry| aims[entry].as_ref().and_then(Aim::placement).is_some()).collect();
+        Self { entries, companions, aims, index, placed }
     }
 
     fn aims(&self) -> impl Iterator<Item = (&Aim, &Node)> {
@@ -147,7 +149,7 @@ impl Section {
     }
 
     pub fn uses_placements(&self) -> bool {
-        self.aims().any(|(aim, _)| aim.placement().is_some())
+        !self.placed.is_empty()
     }
 
     pub fn check_placement_names(&self, defined: &BTreeSet<String>, problems: &mut Problems) {
@@ -174,9 +176,17 @@ impl Section {
     /// Reports each pattern under `clusters` that matches none of `holders`, and each item of `except`
     /// that matches none of `known`. Either slip would otherwise change or delete what was not meant.
     pub fn check_patterns(&self, holders: &BTreeSet<&str>, known: &BTreeSet<&str>, problems: &mut Problems) {
+        let mut matching = BTreeSet::new();
+        for name in holders {
+            for aim in self.index.candidates_by_name(name).into_iter().filter_map(|entry| self.aims[entry].as_ref()) {
+                if let Reach::Clusters(list) = &aim.reach {
+                    matching.extend(list.patterns_matching(name));
+                }
+            }
+        }
         for (aim, node) in self.aims() {
             if let Reach::Clusters(list) = &aim.reach {
-                for pattern in list.idle_patterns(holders) {
+                for pattern in list.patterns().filter(|pattern| !matching.contains(pattern)) {
                     let message = format!("`{pattern}` matches no cluster that can hold `{}`", self.entries.key);
                     problems.add(node.locate(&["clusters"]), format!("{message}; correct it, or remove it"));
                 }
@@ -200,9 +210,11 @@ impl Section {
         })
     }
 
-    fn aiming_at<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = (Reached, &'a Aim)> {
-        let indexes = self.unnamed.iter().chain(self.by_cluster.get(&cluster.name).into_iter().flatten());
-        indexes.filter_map(|&index| {
+    /// Those of `entries` that aim at the cluster, with the ones that name their clusters last.
+    fn aiming_at(&self, cluster: &Cluster, mut entries: Vec<usize>) -> impl Iterator<Item = (Reached, &Aim)> {
+        entries.sort_unstable_by_key(|&index| (self.names_its_clusters(index), index));
+        entries.dedup();
+        entries.into_iter().filter_map(|index| {
             let aim = self.aims[index].as_ref()?;
             Some((Reached { index, rank: aim.rank(cluster)? }, aim))
         })
@@ -210,18 +222,19 @@ impl Section {
 
     /// The first wave in which an entry reaches the cluster.
     pub fn earliest_wave(&self, cluster: &Cluster, choices: &Choices) -> Option<u32> {
-        self.aiming_at(cluster).filter_map(|(_, aim)| aim.wave(cluster, choices)).min()
+        self.aiming_at(cluster, self.index.candidates(cluster)).filter_map(|(_, aim)| aim.wave(cluster, choices)).min()
     }
 
     /// The entries that reach the cluster.
     pub fn reaching(&self, cluster: &Cluster, choices: &Choices) -> Vec<Reached> {
-        let reaching = self.aiming_at(cluster).filter(|(_, aim)| aim.wave(cluster, choices).is_some());
-        reaching.map(|(reached, _)| reached).collect()
+        let aiming = self.aiming_at(cluster, self.index.candidates(cluster));
+        aiming.filter(|(_, aim)| aim.wave(cluster, choices).is_some()).map(|(reached, _)| reached).collect()
     }
 
     /// The entries that reach the cluster if every placement chooses it.
     pub fn within_reach(&self, cluster: &Cluster) -> Vec<Reached> {
-        self.aiming_at(cluster).map(|(reached, _)| reached).collect()
+        let entries = [self.index.candidates(cluster), self.placed.clone()].concat();
+        self.aiming_at(cluster, entries).map(|(reached, _)| reached).collect()
     }
 
     /// What these entries pause. Of those for one resource the closest decides, and a pause wins a tie.
@@ -253,7 +266,7 @@ impl Section {
     }
 
     pub fn names_its_clusters(&self, index: usize) -> bool {
-        self.unnamed.binary_search(&index).is_err()
+        self.aims[index].as_ref().is_none_or(|aim| aim.names().is_some())
     }
 
     /// One entry by itself, for any cluster, without its targeting.
@@ -288,7 +301,7 @@ impl Section {
                 Extent::Whole,
                 problems,
             );
-            Merged { node, placements }
+            Merged { node, layers: entries.into_iter().map(|entry| entry.node).collect(), placements }
         };
         by_name.into_values().map(finish).collect()
     }
@@ -313,8 +326,8 @@ fn read_aim(entry: &Entry, kind: &SectionFormat, vars: &Vars, problems: &mut Pro
     };
     // A value is unknown either for a fault that has been reported, or since it differs between clusters.
     let mut faults = Problems::default();
-    let substituted = vars.substitute(entry.written.get(&unknown.key)?, Place::AnyCluster, &mut faults);
-    if substituted.any(&Node::is_unknown) && faults.is_empty() {
+    let written = entry.written.get(&unknown.key).filter(|written| !written.any(&Node::is_unknown))?;
+    if vars.substitute(written, Place::AnyCluster, &mut faults).any(&Node::is_unknown) && faults.is_empty() {
         let role = if &*unknown.key == "paused" { "holds for the whole entry" } else { "chooses the clusters" };
         problems.add(&unknown.at, format!("`{}` {role}, so it cannot use a cluster's own values", unknown.key));
     }

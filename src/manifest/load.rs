@@ -9,7 +9,7 @@ use super::conform::{Conformer, Extent, typed};
 use super::entries::Section;
 use super::format::SectionFormat;
 use super::inventory::{ClusterEntry, DiscoverEntry};
-use super::node::{Data, Location, Node};
+use super::node::{Data, Location, Node, Style};
 use super::placements::{Placement, check_expressions};
 use super::problems::Problems;
 use super::source::Source;
@@ -62,7 +62,8 @@ pub fn load(
     let discover = loader.discover();
     let sets = loader.sets();
     let placements = loader.placements(&sets);
-    let sections: BTreeMap<_, _> = kinds.iter().filter_map(|kind| Some((kind.key, loader.entries(kind)?))).collect();
+    let sections: BTreeMap<_, _> =
+        kinds.iter().filter_map(|kind| Some((kind.key, loader.entries(kind, &placements)?))).collect();
 
     let of_sets = sets.declared.iter().flat_map(|set| &set.label_selector).flat_map(|selector| selector.keys());
     let selecting_keys = of_sets
@@ -148,6 +149,13 @@ impl Loader {
             let own = list.items().iter().filter_map(|entry| entry.get("vars")).flat_map(Node::fields);
             self.vars.per_cluster.extend(own.map(|field| field.key.to_string()));
         }
+        let entries = [self.all("clusters"), self.all("discover")].concat();
+        let holders = self.documents.iter().chain(entries.iter().flat_map(Node::items));
+        for field in holders.filter_map(|holder| holder.get("vars")).flat_map(Node::fields) {
+            if let Data::Scalar(text, Style::Text) = &field.value.data {
+                self.vars.quoted.insert((field.key.to_string(), text.to_string()));
+            }
+        }
         for (name, value) in overrides {
             let reference = format!("${{var.{name}}}");
             let uses_it = |node: &Node| node.text().is_some_and(|text| text.contains(&reference));
@@ -157,7 +165,11 @@ impl Loader {
                 let advice = suggest(name, self.vars.top_level.keys().map(String::as_str));
                 self.problems.add(&at, format!("the manifest has no variable `{name}`; {advice}"));
             }
-            self.vars.top_level.insert(name.clone(), vars::escape(value));
+            // A shell takes quotes away, so the value is text if the one that it replaces is.
+            let replaced = self.vars.top_level.insert(name.clone(), vars::escape(value));
+            if replaced.is_some_and(|replaced| self.vars.quoted.contains(&(name.clone(), replaced))) {
+                self.vars.quoted.insert((name.clone(), vars::escape(value)));
+            }
         }
     }
 
@@ -209,14 +221,15 @@ impl Loader {
     }
 
     /// `None` when no document has the kind's key. Its companions are checked even then.
-    fn entries(&mut self, kind: &SectionFormat) -> Option<Section> {
+    fn entries(&mut self, kind: &SectionFormat, placements: &[Placement]) -> Option<Section> {
         let companions = kind.companion.and_then(|companion| self.list(companion.key));
         let entries = self.list(kind.key);
         if entries.is_none() && companions.is_none() {
             return None;
         }
         let written = entries.as_deref().unwrap_or_default();
-        let section = Section::new(kind, written, &companions.unwrap_or_default(), &self.vars, &mut self.problems);
+        let section =
+            Section::new(kind, written, &companions.unwrap_or_default(), placements, &self.vars, &mut self.problems);
         entries.map(|_| section)
     }
 

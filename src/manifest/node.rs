@@ -37,6 +37,9 @@ pub enum Style {
     Text,
     /// Made from `${…}`: text, unless only a number or a boolean fits.
     Substituted,
+    /// An unquoted `${var.…}` that is the whole value, of a variable that is unquoted too. It counts as `Plain`
+    /// in an add-on's configuration.
+    Variable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

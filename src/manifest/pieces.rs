@@ -70,18 +70,17 @@ fn split_at_closing_quote(text: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// The first leftover outside the references and the escapes.
-pub fn leftover(pieces: &[Piece], content: Content) -> Option<String> {
-    pieces.iter().find_map(|piece| match piece {
-        Piece::Plain(text) => leftovers::fault(text, content),
-        _ => None,
-    })
+/// What is wrong outside the references and the escapes.
+pub fn leftovers(pieces: &[Piece], content: Content) -> Vec<String> {
+    // A plain word takes the place of each, so that an embedded document still parses.
+    let masked: String = pieces.iter().map(|piece| if let Piece::Plain(text) = piece { *text } else { "x" }).collect();
+    leftovers::faults(&masked, content)
 }
 
 /// How to write `text` so that it stands for itself in a field with this content.
 pub fn escape(text: &str, content: Content) -> String {
     let escaped = text.replace("${", "$${");
-    if leftover(&split(&escaped), content).is_some() {
+    if !leftovers(&split(&escaped), content.of_text(text)).is_empty() {
         return format!("${{'{}'}}", text.replace('\'', "''"));
     }
     escaped

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::index::Way;
 use super::node::Node;
 use super::pasted::{self, CelSelector, ClaimSelector, PrioritizerPolicy, SortBy, SpreadPolicy};
 use super::problems::Problems;
@@ -185,6 +186,15 @@ impl Placement {
 
     fn predicate_selectors(&self) -> impl Iterator<Item = &LabelSelector> {
         self.predicates.iter().map(|predicate| &predicate.required_cluster_selector.label_selector)
+    }
+
+    /// The ways in which a cluster can pass [`Placement::admits`].
+    pub(super) fn ways(&self) -> Vec<Way> {
+        match &self.selector {
+            Some(selector) => vec![Way::by_labels(selector.required())],
+            None if self.predicates.is_empty() => vec![Way::default()],
+            None => self.predicate_selectors().map(|selector| Way::by_labels(selector.required())).collect(),
+        }
     }
 
     /// Whether a cluster with these labels passes `selector`, or one of the predicates.

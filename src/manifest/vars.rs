@@ -8,10 +8,11 @@ use super::node::{Data, Node, Style};
 use super::pieces::{self, Piece};
 use super::problems::Problems;
 use crate::model::Cluster;
+use crate::model::access::partition_of;
 use crate::text::suggest;
 
-const CLUSTER_FIELDS: [&str; 7] =
-    ["name", "cloudName", "region", "account", "subscription", "resourceGroup", "labels.KEY"];
+const CLUSTER_FIELDS: [&str; 8] =
+    ["name", "cloudName", "region", "account", "partition", "subscription", "resourceGroup", "labels.KEY"];
 /// Variables may use each other, so both the chain and the result are bounded.
 const MAX_CHAIN: usize = 8;
 const MAX_EXPANSIONS: usize = 10_000;
@@ -24,6 +25,8 @@ pub struct Vars {
     pub top_level: BTreeMap<String, String>,
     /// Names that some cluster or discovery sets for itself.
     pub per_cluster: BTreeSet<String>,
+    /// Each name with each of its values that is written in quotes, and so is text wherever it goes.
+    pub quoted: BTreeSet<(String, String)>,
     expanded_bytes: AtomicUsize,
 }
 
@@ -42,6 +45,7 @@ pub enum Place<'a> {
 enum Stop {
     DependsOnCluster,
     Wrong(String),
+    Leftovers(Vec<String>),
 }
 
 /// Text that stands for itself when it is substituted, in any field.
@@ -58,8 +62,10 @@ impl Vars {
         match &node.data {
             Data::Scalar(text, style) if leftovers::may_be_in(text) => {
                 node.with(match self.expand(text, content, place) {
-                    Ok(output) => {
-                        Data::Scalar(output.into(), if text.contains("${") { Style::Substituted } else { *style })
+                    Ok(output) => Data::Scalar(output.into(), self.style_of(text, *style, place)),
+                    Err(Stop::Leftovers(messages)) => {
+                        messages.into_iter().for_each(|message| problems.add(&node.at, message));
+                        Data::Unknown
                     }
                     Err(Stop::DependsOnCluster) => Data::Unknown,
                     Err(Stop::Wrong(message)) => {
@@ -75,15 +81,35 @@ impl Vars {
                 if let Some(fault) = leftovers::key_fault(&field.key, content) {
                     problems.add(&field.at, fault);
                 }
-                let form = match field.value.data {
-                    Data::Map(_) => Form::Map,
-                    Data::List(_) => Form::List,
-                    _ => Form::Scalar,
-                };
-                field.with(self.substitute_in(&field.value, content.under(&field.key, form), place, problems))
+                let content = content.under(&field.key, Form::of(&field.value));
+                field.with(self.substitute_in(&field.value, content, place, problems))
             })),
             _ => node.clone(),
         }
+    }
+
+    /// The style of what `text` expands to. It must expand, so its variables form no circle.
+    fn style_of(&self, text: &str, written: Style, place: Place) -> Style {
+        if !text.contains("${") {
+            return written;
+        }
+        let name = text.strip_prefix("${var.").and_then(|rest| rest.strip_suffix('}'));
+        let unquoted = name.filter(|_| written == Style::Plain).and_then(|name| {
+            self.value_of(name, place).filter(|value| !self.quoted.contains(&(name.to_owned(), (*value).to_owned())))
+        });
+        match unquoted.map(|value| self.style_of(value, Style::Plain, place)) {
+            Some(Style::Plain | Style::Variable) => Style::Variable,
+            _ => Style::Substituted,
+        }
+    }
+
+    fn value_of<'a>(&'a self, name: &str, place: Place<'a>) -> Option<&'a str> {
+        let own = match place {
+            Place::Cluster(cluster) => cluster.vars.get(name).map(String::as_str),
+            Place::Beside(entry) => entry.at_path(&["vars", name]).and_then(Node::text),
+            Place::TopLevel | Place::AnyCluster => None,
+        };
+        own.or_else(|| self.top_level.get(name).map(String::as_str))
     }
 
     fn expand(&self, text: &str, content: Content, place: Place) -> Result<String, Stop> {
@@ -93,7 +119,8 @@ impl Vars {
                 MAX_TOTAL_BYTES >> 20
             )));
         }
-        let mut expansion = Expansion { vars: self, place, content, output: String::new(), count: 0 };
+        let mut expansion =
+            Expansion { vars: self, place, content: content.of_text(text), output: String::new(), count: 0 };
         let result = expansion.expand(text, 0);
         if expansion.count > 0 && !matches!(place, Place::Cluster(_)) {
             self.expanded_bytes.fetch_add(expansion.output.len(), Ordering::Relaxed);
@@ -113,8 +140,9 @@ struct Expansion<'a> {
 impl Expansion<'_> {
     fn expand(&mut self, text: &str, chain: usize) -> Result<(), Stop> {
         let pieces = pieces::split(text);
-        if let Some(fault) = pieces::leftover(&pieces, self.content) {
-            return Err(Stop::Wrong(fault));
+        let faults = pieces::leftovers(&pieces, self.content.of_text(text));
+        if !faults.is_empty() {
+            return Err(Stop::Leftovers(faults));
         }
         for piece in pieces {
             match piece {
@@ -145,13 +173,10 @@ impl Expansion<'_> {
     fn variable(&mut self, name: &str, chain: usize) -> Result<(), Stop> {
         let vars = self.vars;
         let varies = vars.per_cluster.contains(name);
-        let own = match self.place {
-            Place::AnyCluster if varies => return Err(Stop::DependsOnCluster),
-            Place::Cluster(cluster) => cluster.vars.get(name).map(String::as_str),
-            Place::Beside(entry) => entry.at_path(&["vars", name]).and_then(Node::text),
-            _ => None,
-        };
-        match (own.or_else(|| vars.top_level.get(name).map(String::as_str)), self.place) {
+        if varies && matches!(self.place, Place::AnyCluster) {
+            return Err(Stop::DependsOnCluster);
+        }
+        match (vars.value_of(name, self.place), self.place) {
             (Some(value), _) => self.expand(value, chain + 1),
             (None, Place::Cluster(cluster)) if varies => Err(Stop::Wrong(format!(
                 "cluster {} has no variable `{name}`; add it to the cluster's `vars`, or to the top-level ones",
@@ -191,6 +216,7 @@ impl Expansion<'_> {
             ("cloudName", _) => (Some(cluster.cloud_name()), ""),
             ("region", _) => (cluster.region(), "give it the label trueup/region"),
             ("account", _) => (cluster.eks().and_then(|eks| eks.access.account()), "set its `eks.account`"),
+            ("partition", _) => (cluster.eks().and_then(|eks| partition_of(&eks.region)), "write the partition out"),
             ("subscription", _) => (cluster.aks().map(|aks| aks.subscription.as_str()), "only an AKS cluster has one"),
             _ => (cluster.aks().map(|aks| aks.resource_group.as_str()), "only an AKS cluster has one"),
         };
@@ -235,6 +261,23 @@ mod tests {
         }
         assert!(expanded("${cluster.labels.size}").contains("cluster a has no"));
         assert!(expanded("${cluster.region:-x}").contains("only a label takes a default"));
+    }
+
+    #[test]
+    fn only_an_unquoted_reference_to_an_unquoted_variable_keeps_its_type() {
+        let pairs = [("on", "true"), ("text", "true"), ("same", "${var.on}"), ("more", "${var.on}!")];
+        let top_level = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let vars = Vars { top_level, quoted: [("text".to_owned(), "true".to_owned())].into(), ..Vars::default() };
+        for (text, written, style) in [
+            ("${var.on}", Style::Plain, Style::Variable),
+            ("${var.same}", Style::Plain, Style::Variable),
+            ("${var.on}", Style::Text, Style::Substituted),
+            ("${var.text}", Style::Plain, Style::Substituted),
+            ("${var.more}", Style::Plain, Style::Substituted),
+            ("${var.on}${var.on}", Style::Plain, Style::Substituted),
+        ] {
+            assert_eq!(vars.style_of(text, written, Place::TopLevel), style, "{text} as {written:?}");
+        }
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
+use super::leftovers::{self, Content};
 use super::node::{Data, Field, Location, Node, Spelling, Style};
 use super::problems::Problems;
 
@@ -77,7 +78,15 @@ pub struct Reader {
 impl Reader {
     /// The documents that are not empty, or `None` when the text cannot be read to its end.
     pub fn documents(&mut self, file: &str, text: &str, problems: &mut Problems) -> Option<Vec<Node>> {
-        self.read(&Arc::new(file.to_owned()), text, problems).map_err(|(at, message)| problems.add(&at, message)).ok()
+        let (at, message) = match self.read(&Arc::new(file.to_owned()), text, problems) {
+            Ok(documents) => return Some(documents),
+            Err(fault) => fault,
+        };
+        // An unquoted template with more text after it has been reported as a value already.
+        if !problems.iter().any(|(place, said)| place.line == at.line && place.file == at.file && *said == message) {
+            problems.add(&at, message);
+        }
+        None
     }
 
     fn read(
@@ -109,7 +118,7 @@ impl Reader {
                     let Some(done) = open.pop() else { continue };
                     let data = match event {
                         Event::SequenceEnd { .. } => Data::List(done.children.into()),
-                        _ => mapping(&done.children, problems),
+                        _ => mapping(&done.children, &done.at, problems),
                     };
                     Finished { node: Node { data, at: done.at }, size: done.size, anchor: done.anchor }
                 }
@@ -217,7 +226,18 @@ fn pasting_fault(text: &str) -> Option<&'static str> {
     }
 }
 
-fn mapping(children: &[Node], problems: &mut Problems) -> Data {
+/// To YAML, an unquoted `{{ name }}` is a map whose one key is another map.
+fn template_fault(children: &[Node]) -> Option<String> {
+    let [key, value] = children else { return None };
+    let inside = &key.fields().first().filter(|_| value.is_blank())?.key;
+    leftovers::faults(&format!("{{{{ {inside} }}}}"), Content::Plain).pop()
+}
+
+fn mapping(children: &[Node], at: &Location, problems: &mut Problems) -> Data {
+    if let Some(fault) = template_fault(children) {
+        problems.add(at, fault);
+        return Data::Unknown;
+    }
     let mut fields: Vec<Field> = Vec::with_capacity(children.len() / 2);
     let mut first_seen: HashMap<&str, &Location> = HashMap::new();
     let mut merged: Vec<&Node> = Vec::new();
@@ -257,6 +277,11 @@ fn explain(error: &ScanError, text: &str) -> String {
     let above = text.lines().take(error.marker().line().saturating_sub(1));
     let previous = above.filter(is_content).last().unwrap_or_default();
     let indentation = &line[..line.len() - line.trim_start().len()];
+    if let Some(start) = line.find(": {{").or_else(|| line.find("- {{"))
+        && let Some(fault) = leftovers::faults(&line[start..], Content::Plain).into_iter().next()
+    {
+        return fault;
+    }
     let advice = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(),
         _ if indentation.contains('\t') => "this line is indented with a tab; YAML needs spaces",

@@ -44,3 +44,16 @@ impl AwsAccess {
 pub fn account_of(arn: &str) -> Option<&str> {
     arn.split(':').nth(4)
 }
+
+/// The second part of a region's ARNs. `None` for the isolated and sovereign clouds, which have a partition each.
+pub fn partition_of(region: &str) -> Option<&'static str> {
+    if region.contains("-iso") || region.starts_with("eusc-") {
+        None
+    } else if region.starts_with("cn-") {
+        Some("aws-cn")
+    } else if region.starts_with("us-gov-") {
+        Some("aws-us-gov")
+    } else {
+        Some("aws")
+    }
+}

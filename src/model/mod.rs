@@ -30,7 +30,7 @@ pub mod taints;
 pub use address::Address;
 #[cfg(test)]
 pub use change::losses;
-pub use change::{Action, Change, Concealed, Difference, Loss, Placeholders};
+pub use change::{Action, Change, Difference, Loss, Placeholders};
 pub use choice::{Choice, Choices, EmptyGroup, Group};
 pub use cluster::{Absence, Aks, Cloud, Cluster, Eks};
 pub use digest::{Digest, Fingerprint};

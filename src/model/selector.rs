@@ -36,6 +36,11 @@ impl LabelSet {
     pub fn keys(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
     }
+
+    /// Each label with the values that it may have.
+    pub fn required(&self) -> impl Iterator<Item = (&String, &[String])> {
+        self.0.iter().map(|(key, values)| (key, values.as_slice()))
+    }
 }
 
 /// As in `env=prod|staging,ring=1`.
@@ -97,6 +102,13 @@ impl LabelSelector {
                     Operator::DoesNotExist => value.is_none(),
                 }
             })
+    }
+
+    /// Each label that must be there with one of some values.
+    pub fn required(&self) -> impl Iterator<Item = (&String, &[String])> {
+        let listed = self.match_expressions.iter().filter(|expression| matches!(expression.operator, Operator::In));
+        let exact = self.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
+        exact.chain(listed.map(|expression| (&expression.key, expression.values.as_slice())))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {

@@ -30,15 +30,13 @@ fn check(manifest: &Manifest, defined: &Defined, kinds: &[Box<dyn Driver>], prob
     clusters.sort_by(|a, b| a.name.cmp(&b.name));
     // Discovery adds clusters, and gives declared ones more labels.
     let is_complete = manifest.discover.is_empty();
-    let settled = manifest
-        .placements
-        .iter()
-        .filter(|placement| is_complete && !placement::depends_on_marks(placement, &clusters));
-    let choices: BTreeMap<_, _> = settled
-        .map(|placement| {
-            (placement.name.to_string(), placement::choose(placement, &clusters, &manifest.sets, &Marks::default()))
-        })
-        .collect();
+    let mut choices = BTreeMap::new();
+    for (placement, admitted) in manifest.admitted(&clusters) {
+        if is_complete && !placement::depends_on_marks(placement, &admitted) {
+            let choice = placement::choose(placement, &admitted, &manifest.sets, &Marks::default());
+            choices.insert(placement.name.to_string(), choice);
+        }
+    }
 
     for kind in kinds {
         let Some(section) = manifest.sections.get(kind.key()) else { continue };

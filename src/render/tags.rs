@@ -1,6 +1,7 @@
 //! The report of `trueup tags`: clusters and pools by tag keys.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -11,6 +12,9 @@ use super::inert;
 use super::markdown::{self, Comment};
 use super::table::Table;
 use crate::model::tags::{Compliance, ResourceTags, TagStatus};
+
+/// A fleet whose clusters have keys of their own would otherwise make a table of mostly empty cells.
+const MOST_COLUMNS: usize = 20;
 
 pub struct TagReport {
     pub resources: Vec<ResourceTags>,
@@ -85,18 +89,36 @@ impl TagReport {
         comment.finish()
     }
 
+    /// The keys that get a column in a table: those that the most resources have or need, in their usual order.
+    fn columns(&self) -> Vec<&str> {
+        let mut weights: HashMap<&str, (usize, usize)> = HashMap::new();
+        for (key, tag) in self.resources.iter().flat_map(|resource| &resource.tags) {
+            let (ruled, present) = weights.entry(key).or_default();
+            *ruled += usize::from(tag.status.is_some());
+            *present += 1;
+        }
+        let mut ranked: Vec<_> = self.keys.iter().map(String::as_str).enumerate().collect();
+        ranked.sort_by_key(|(_, key)| Reverse(weights[key]));
+        ranked.truncate(MOST_COLUMNS);
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, key)| key).collect()
+    }
+
     /// A table escapes its cells, and leaves its titles to `escape`.
     fn table(&self, escape: fn(&str) -> String) -> Table<String> {
+        let columns = self.columns();
         let row = |resource: &ResourceTags| {
             let complies = Some(verdict(resource)).filter(|word| !word.is_empty()).unwrap_or("-");
             let mut cells = vec![vec![resource.address.to_string()], vec![complies.to_owned()]];
-            cells.extend(self.keys.iter().map(|key| vec![cell(resource.tags.get(key))]));
+            cells.extend(columns.iter().map(|key| vec![cell(resource.tags.get(*key))]));
+            let others = resource.tags.iter().filter(|(key, _)| !columns.contains(&key.as_str()));
+            let others = others.map(|(key, tag)| format!("{key}: {}", cell(Some(tag))));
             // That a tag is missing is plain from its cell.
             let wrong = resource.tags.values().filter(|tag| tag.status == Some(Compliance::Wrong));
-            cells.push(wrong.filter_map(|tag| tag.problem.clone()).collect());
+            cells.push(others.chain(wrong.filter_map(|tag| tag.problem.clone())).collect());
             cells
         };
-        let keys = self.keys.iter().map(String::as_str);
+        let keys = columns.iter().copied();
         Table {
             header: ["ADDRESS", "COMPLIES"].into_iter().chain(keys).chain(["DETAILS"]).map(escape).collect(),
             rows: self.resources.iter().map(row).collect(),
@@ -106,7 +128,8 @@ impl TagReport {
     /// A tag's column holds only its value, so that a spreadsheet can group by it.
     pub fn csv(&self) -> Result<String> {
         let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
-        let fixed = ["address", "subscription", "resourceGroup", "complies", "missing", "wrong", "owned"];
+        let fixed =
+            ["address", "subscription", "resourceGroup", "complies", "missing", "wrong", "owned", "cluster", "pool"];
         writer.write_record(fixed.into_iter().chain(self.keys.iter().map(String::as_str)).map(as_text))?;
         for resource in &self.resources {
             let keys_that = |test: fn(&TagStatus) -> bool| {
@@ -121,9 +144,11 @@ impl TagReport {
                 keys_that(|tag| tag.status == Some(Compliance::Missing)),
                 keys_that(|tag| tag.status == Some(Compliance::Wrong)),
                 keys_that(|tag| tag.owner.is_some()),
+                as_text(&resource.cluster),
+                as_text(resource.pool.as_deref().unwrap_or_default()),
             ];
-            let value = |key: &String| resource.tags.get(key).and_then(|tag| tag.value.as_deref()).unwrap_or_default();
-            record.extend(self.keys.iter().map(|key| as_text(value(key))));
+            let value = |key: &String| resource.tags.get(key)?.value.as_deref();
+            record.extend(self.keys.iter().map(|key| value(key).map(as_text).unwrap_or_default()));
             writer.write_record(record)?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
@@ -168,6 +193,26 @@ fn as_text(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn past_twenty_keys_the_rarer_ones_go_under_details() {
+        let resource = |number: usize| {
+            let tag = TagStatus { value: Some("x".into()), ..TagStatus::default() };
+            ResourceTags {
+                address: crate::model::Address::new(&format!("c{number}"), "tags", None),
+                subscription: String::new(),
+                resource_group: String::new(),
+                cluster: String::new(),
+                pool: None,
+                complies: None,
+                tags: [(format!("own-{number:02}"), tag.clone()), ("team".to_owned(), tag)].into(),
+            }
+        };
+        let table = TagReport::new((0..30).map(resource).collect()).table(str::to_owned);
+        assert_eq!(table.header[20..], ["own-18", "team", "DETAILS"]);
+        assert_eq!(table.rows[29].last().unwrap(), &["own-29: x"]);
+        assert!(table.rows[0].last().unwrap().is_empty());
+    }
 
     #[test]
     fn only_what_a_spreadsheet_would_convert_gets_an_apostrophe() {

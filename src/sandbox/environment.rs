@@ -7,8 +7,8 @@ use base64::prelude::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use crate::file::{self, Mode};
 use super::{State, aws, azure, kube, tailscale};
+use crate::file::{self, Mode};
 
 /// The origin of each stand-in.
 #[derive(Clone, Debug)]

@@ -90,7 +90,11 @@ impl Progress for Silence {
 /// Applies the change from 0, and gives the result and the number of writes.
 async fn apply(counter: Counter, stop: CancellationToken) -> (Result<Vec<String>>, u32) {
     let approved = Change::example(Action::Update, diff(0));
-    let session = Arc::new(Session { stack: "test".to_owned(), api: Api::new(Intent::Write, 1), environment: Default::default() });
+    let session = Arc::new(Session {
+        stack: "test".to_owned(),
+        api: Api::new(Intent::Write, 1),
+        environment: Default::default(),
+    });
     let task = Task::new(session, approved.address.clone(), TIMEOUT, stop, Arc::new(Silence));
     let fake = Fake(Mutex::new(counter));
     (converge(&task, &fake, &approved).await, fake.0.into_inner().unwrap().writes)

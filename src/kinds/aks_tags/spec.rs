@@ -67,7 +67,18 @@ impl TagSet {
         rules
     }
 
-    pub fn check(&self, node: &Node, context: &Context, problems: &mut Problems) {
+    fn hold_to_requirements(&mut self, layers: &[Node], problems: &mut Problems) {
+        let of_cluster = layers.iter().filter_map(|layer| layer.get("tags"));
+        tag_rules::hold_to_requirements(&mut self.tags, of_cluster, KEYS, problems);
+        for (pool, rules) in &mut self.pools {
+            let paths = [["pools", pool.as_str()], ["pools", EVERY_POOL]];
+            let of_pool = layers.iter().flat_map(|layer| paths.iter().filter_map(|path| layer.at_path(path)));
+            tag_rules::hold_to_requirements(rules, of_pool, KEYS, problems);
+        }
+    }
+
+    pub fn check(&mut self, node: &Node, context: &Context, problems: &mut Problems) {
+        self.hold_to_requirements(context.layers, problems);
         if let Some(written) = node.get("tags") {
             tag_rules::check(&self.tags, &[written], &OF_A_CLUSTER, problems);
             self.check_selecting_tags(written, context, problems);

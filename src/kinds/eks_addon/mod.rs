@@ -31,9 +31,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 
 use crate::kind::{Draft, Found, Kind, Session, Subject, Task, Unseen};
+use crate::kinds::tag_rules;
 use crate::manifest::{Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
+use crate::model::tags::Keys;
 use crate::model::{Claims, Cluster, Eks, OnRemove, Outcome, Status, Warning};
 
 const AGENT: &str = "eks-pod-identity-agent";
@@ -69,7 +71,9 @@ impl Kind for EksAddons {
         spec::prepare(entry, problems)
     }
 
-    fn check(spec: &mut Self::Spec, node: &Node, _: &Context, problems: &mut Problems) {
+    fn check(spec: &mut Self::Spec, node: &Node, context: &Context, problems: &mut Problems) {
+        let layers = context.layers.iter().filter_map(|layer| layer.get("tags"));
+        tag_rules::hold_to_requirements(&mut spec.tags, layers, Keys::Exact, problems);
         spec.check(node, problems);
     }
 

@@ -112,7 +112,7 @@ impl Bench {
             Write::Roles(_) => unreachable!("no entry here has a `role`"),
             Write::Create { settings, .. } => {
                 self.live = Some(Live {
- hidden: Default::default(),
+                    hidden: Default::default(),
                     arn: "arn".into(),
                     version: String::new(),
                     status: AddonStatus::Active,

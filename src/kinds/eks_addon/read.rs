@@ -7,9 +7,9 @@ use aws_sdk_eks::types as sdk;
 use futures::future::try_join_all;
 
 use super::configuration::{self, Hidden};
-use super::{EksAddons, eks_of};
 use super::live::{AddonStatus, Live};
 use super::spec::Association;
+use super::{EksAddons, eks_of};
 use crate::api::aws::{EksClient, incomplete};
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, found};
@@ -18,7 +18,12 @@ use crate::model::Cluster;
 use crate::model::names::RoleArn;
 use crate::model::tags::{Keys, Tags};
 
-pub async fn describe(client: &EksClient, cluster: &str, name: &str, session: &Session) -> Result<Option<Live>, ApiError> {
+pub async fn describe(
+    client: &EksClient,
+    cluster: &str,
+    name: &str,
+    session: &Session,
+) -> Result<Option<Live>, ApiError> {
     let reply = client
         .call(Repeat::Read, "DescribeAddon", |sdk| sdk.describe_addon().cluster_name(cluster).addon_name(name).send())
         .await;

@@ -117,7 +117,8 @@ impl<'a> Wanted<'a> {
 
     /// What came from the environment, in the live configuration or the wanted one.
     pub fn hidden(&self) -> Hidden {
-        Hidden::new(self.marker.hidden.union(&self.facts.before.hidden).cloned()).with(self.facts.spec.configuration_values.as_ref())
+        Hidden::new(self.marker.hidden.union(&self.facts.before.hidden).cloned())
+            .with(self.facts.spec.configuration_values.as_ref())
     }
 
     pub fn takes_an_update(&self) -> bool {

@@ -9,9 +9,9 @@ use super::parts::Part;
 use super::spec::Texts;
 use crate::api::kube::object::SECRET;
 use crate::api::kube::{Id, Object};
+use crate::kind::environment::FROM_ENV;
 use crate::kinds::kubernetes::{FieldChange, whole};
 use crate::model::Difference;
-use crate::kind::environment::FROM_ENV;
 use crate::text::redact::HIDDEN;
 
 /// The finalizers, labels and annotations that every set has. `component` is the object's, if the chart gives it one.

@@ -10,8 +10,8 @@ use super::observe::{Details, Site};
 use super::parts::{self, Part};
 use crate::api::kube::Object;
 use crate::kind::Draft;
-use crate::model::{Warning, shown};
 use crate::model::export::Entry;
+use crate::model::{Warning, shown};
 
 /// Each key of an entry, with the field of the set's spec that it is read from.
 const FIELDS: [(&str, &str); 12] = [

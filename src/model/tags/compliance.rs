@@ -104,7 +104,7 @@ fn policy_problem(key: &str, policy: &Policy, live: Tagged, of_cluster: &Tags) -
     let has_old_key = policy.renamed_from.as_ref().is_some_and(|old| live.find(old).is_some());
     let is_expected = policy.inherit || policy.default.is_some() || has_old_key;
     let inherited = if policy.inherit { live.keys.value(of_cluster, key) } else { None };
-    (policy.require.breach(key, value.map(String::as_str)))
+    (policy.breach(key, value.map(String::as_str)))
         .or_else(|| inherited.and_then(|inherited| departure(key, value, inherited)))
         .or_else(|| (is_expected && value.is_none()).then(|| format!("the tag `{key}` is missing")))
 }

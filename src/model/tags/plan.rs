@@ -332,7 +332,7 @@ impl TagPlan<'_> {
     pub fn warnings(&self) -> Vec<String> {
         let result = self.result();
         let breaches = self.rules.iter().filter_map(|(key, rule)| {
-            rule.policy()?.require.breach(key, self.live.keys.value(&result, key).map(String::as_str))
+            rule.policy()?.breach(key, self.live.keys.value(&result, key).map(String::as_str))
         });
         let uninherited = self.uninherited.iter().map(|key| format!("its cluster has no tag `{key}` to inherit"));
         breaches.chain(uninherited).collect()

@@ -1,6 +1,7 @@
 //! What a manifest may say of one tag, and what is wrong with that before any resource is read.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -41,6 +42,16 @@ pub struct Policy {
     pub require: Requirement,
     /// For an AKS node pool: take the cluster's value.
     pub inherit: bool,
+    /// What the rules that this one overrides require.
+    #[serde(skip)]
+    pub also_required: Vec<Requirement>,
+}
+
+impl Policy {
+    /// How a tag with this value, or with none, falls short of the first requirement that it breaks.
+    pub fn breach(&self, key: &str, value: Option<&str>) -> Option<String> {
+        [&self.require].into_iter().chain(&self.also_required).find_map(|required| required.breach(key, value))
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,17 +62,14 @@ enum Required {
     Pattern(String),
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Option<Required>")]
 pub enum Requirement {
     #[default]
     Nothing,
     AnyValue,
-    Pattern {
-        text: String,
-        /// [`faults`] reports one that does not compile.
-        whole: Result<Regex, regex::Error>,
-    },
+    /// [`faults`] reports one that does not compile.
+    Pattern(String),
 }
 
 impl From<Option<Required>> for Requirement {
@@ -69,13 +77,27 @@ impl From<Option<Required>> for Requirement {
         match written {
             None | Some(Required::Present(false)) => Self::Nothing,
             Some(Required::Present(true)) => Self::AnyValue,
-            Some(Required::Pattern(text)) => {
-                // By itself first, since the brackets around it could balance a stray one.
-                let whole = Regex::new(&text).and_then(|_| Regex::new(&format!("^(?:{text})$")));
-                Self::Pattern { text, whole }
-            }
+            Some(Required::Pattern(text)) => Self::Pattern(text),
         }
     }
+}
+
+type Compiled = Result<Arc<Regex>, regex::Error>;
+
+/// The pattern for a whole value. One that has `\w` can take megabytes, so clusters share it and few are kept.
+fn compiled(text: &str) -> Compiled {
+    const MOST_KEPT: usize = 16;
+    static KEPT: Mutex<Vec<(String, Compiled)>> = Mutex::new(Vec::new());
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, whole)) = kept.iter().find(|(known, _)| known == text) {
+        return whole.clone();
+    }
+    // By itself first, since the brackets around it could balance a stray one.
+    let whole = Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})$"))).map(Arc::new);
+    // The newest makes way, since the patterns that all clusters share come early.
+    kept.truncate(MOST_KEPT - 1);
+    kept.push((text.to_owned(), whole.clone()));
+    whole
 }
 
 impl Requirement {
@@ -84,8 +106,8 @@ impl Requirement {
         match (self, value) {
             (Self::Nothing, _) | (Self::AnyValue, Some(_)) => None,
             (_, None) => Some(format!("the required tag `{key}` is missing")),
-            (Self::Pattern { whole: Ok(whole), .. }, Some(value)) if whole.is_match(value) => None,
-            (Self::Pattern { text, .. }, Some(value)) => {
+            (Self::Pattern(text), Some(value)) if compiled(text).is_ok_and(|whole| whole.is_match(value)) => None,
+            (Self::Pattern(text), Some(value)) => {
                 Some(format!("the tag `{key}` is {}, which does not match the required `{text}`", shown(key, value)))
             }
         }
@@ -97,6 +119,21 @@ impl Rule {
         match self {
             Self::Policy(policy) => Some(policy),
             Self::Value(_) | Self::Absent => None,
+        }
+    }
+
+    /// Holds the rule to the requirement of one that it overrides. A fixed value is checked at once, and the
+    /// result says how it falls short.
+    pub fn hold_to(&mut self, key: &str, required: Requirement) -> Option<String> {
+        match self {
+            Self::Value(value) => required.breach(key, Some(value)),
+            Self::Absent => required.breach(key, None),
+            Self::Policy(policy) => {
+                if policy.require != required {
+                    policy.also_required.push(required);
+                }
+                None
+            }
         }
     }
 
@@ -158,13 +195,15 @@ fn policy_fault(key: &str, policy: &Policy, dialect: &Dialect) -> Option<String>
             "`inherit` gives an AKS node pool its cluster's value, so it belongs under `pools`; give `{key}` a value or another rule"
         ));
     }
-    if let Requirement::Pattern { whole: Err(error), .. } = &policy.require {
+    if let Requirement::Pattern(text) = &policy.require
+        && let Err(error) = compiled(text)
+    {
         // The lines before the last draw the pattern with a caret under it.
         let explanation = error.to_string();
         let cause = explanation.lines().last().unwrap_or_default().trim_start_matches("error: ");
         return Some(format!("`require` of `{key}` is no regular expression: {cause}; write `.*` for any text"));
     }
-    let breach = policy.require.breach(key, Some(policy.default.as_deref()?))?;
+    let breach = policy.breach(key, Some(policy.default.as_deref()?))?;
     Some(format!("with its `default`, {breach}; change one of the two"))
 }
 

@@ -52,8 +52,29 @@ fn with_no_manifest_a_subscription_is_listed_and_its_tags_stay_text() {
     let csv = run("csv").stdout;
     assert_eq!(requests_to(&world, Service::Arm).len(), 1);
     let lines: Vec<_> = csv.lines().collect();
-    assert!(lines[0].ends_with(r#""owned","'=key|@a","cc","created-by","note","pool-owner""#), "{csv}");
+    assert!(lines[0].ends_with(r#""cluster","pool","'=key|@a","cc","created-by","note","pool-owner""#), "{csv}");
     assert!(lines[1].ends_with(r#""'=1+1","'0042","terraform","a,""b""\n::error::c","""#), "{csv}");
+    assert!(lines[1].contains(r#""prod","","'=1"#) && lines[2].contains(r#""prod","system","#), "{csv}");
     run("markdown").stdout_has("terraform").never_says("|@a").never_says("\n::error");
     run("text").stdout_has("No rule reaches them").never_says("\n::error");
+}
+
+#[test]
+fn a_requirement_holds_whatever_a_closer_rule_says() {
+    let everywhere = "{tags: {cc: {require: '[0-9]+'}}, pools: {'*': {cc: {require: '[0-9]+'}}}}";
+    let world = prod_with(everywhere);
+    let declare_closer = |fields: &str| declare(&world, &format!("{everywhere}, {{clusters: [prod], {fields}}}"));
+    for broken in
+        ["tags: {cc: none}", "tags: {cc: null}", "pools: {gpu: {CC: none}}", "pools: {gpu: {cc: {default: none}}}"]
+    {
+        declare_closer(broken);
+        world.run(&["validate"]).fails().says("required");
+    }
+
+    world.tag_aks("prod", &[("cc", "none")]);
+    for looser in ["false", "true", "'.*'"] {
+        declare_closer(&format!("tags: {{cc: {{require: {looser}}}}}, pools: {{'*': {{cc: '7'}}}}"));
+        world.apply().says("does not match the required `[0-9]+`");
+        world.run(&["tags", "--detailed-exitcode"]).exits(2).stdout_has("2 of 3 comply");
+    }
 }

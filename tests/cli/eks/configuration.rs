@@ -166,7 +166,11 @@ fn a_value_from_the_environment_is_hidden_in_echoes_even_if_it_never_went_live()
     let world = prod_with("{name: coredns}");
     world.set_env("MOTD", SECRET);
     declare(&world, &coredns("{podLabels: {motd: {fromEnv: MOTD}}}"));
-    script_once(&world, "coredns", Outcome::Fails(Issue::new("AdmissionRequestDenied", &format!("cannot use {SECRET}"))));
+    script_once(
+        &world,
+        "coredns",
+        Outcome::Fails(Issue::new("AdmissionRequestDenied", &format!("cannot use {SECRET}"))),
+    );
     world.try_apply().fails().says("cannot use").never_says(SECRET);
     world.remove_env("MOTD");
     for command in [&["plan"][..], &["plan", "-o", "json"], &["status"]] {
@@ -197,7 +201,11 @@ fn a_plan_that_is_only_printed_needs_no_variable() {
 fn the_manifest_says_what_to_hide_while_there_is_no_marker() {
     let world = prod();
     world.install_addon("prod", "coredns", DEFAULT_DNS);
-    configure(&world, "coredns", &format!("{{podLabels: {{motd: {SECRET}, team: core}}, tolerations: [{{key: {SECRET}}}]}}"));
+    configure(
+        &world,
+        "coredns",
+        &format!("{{podLabels: {{motd: {SECRET}, team: core}}, tolerations: [{{key: {SECRET}}}]}}"),
+    );
     declare(&world, &coredns("{podLabels: {motd: {fromEnv: A}}, tolerations: [{key: a}, {key: {fromEnv: A}}]}"));
     for command in [&["describe", "prod/addon/coredns"][..], &["export", "--stack", "platform"]] {
         world.run(command).succeeds().says("team: core").never_says(SECRET);
@@ -214,4 +222,42 @@ fn clearing_what_the_stack_did_not_add_needs_consent() {
     assert_eq!(*losses, json!(["`configurationValues.corefile`, which the stack did not add, is cleared"]));
     world.run_read_only(&["apply", "--auto-approve"]).fails().says("--allow-delete");
     world.apply();
+}
+
+#[test]
+fn a_variable_that_is_a_whole_value_keeps_its_type_where_the_schema_is_silent() {
+    let world = prod();
+    world.manifest(
+        r#"
+        stack: platform
+        vars: {detail: true, seconds: 60, id: "7"}
+        clusters: [{name: prod, eks: {region: us-east-1}, vars: {seconds: 30}}]
+        eksAddons:
+          - name: amazon-cloudwatch-observability
+            configurationValues:
+              agent:
+                detail: ${var.detail}
+                seconds: ${var.seconds}
+                quoted: "${var.seconds}"
+                id: ${var.id}
+                arn: arn:${cluster.partition}:s3:::logs
+        "#,
+    );
+    world.apply();
+    let agent = || live_configuration(&world, "amazon-cloudwatch-observability")["agent"].take();
+    assert_eq!(agent(), json!({"detail": true, "seconds": 30, "quoted": "30", "id": "7", "arn": "arn:aws:s3:::logs"}));
+    world.run(&["apply", "--auto-approve", "--var", "detail=false", "--var", "id=8"]).succeeds();
+    assert_eq!((&agent()["detail"], &agent()["id"]), (&json!(false), &json!("8")));
+}
+
+#[test]
+fn an_export_escapes_the_placeholders_that_are_live() {
+    let world = prod_with("{name: coredns}");
+    let labels = json!({"owner": "${cluster}", "host": "{{ .Name }}"});
+    for document in [json!({"podLabels": labels}), json!({"podLabels": labels, "affinity": null})] {
+        configure(&world, "coredns", &document.to_string());
+        world.manifest(&world.run(&["export", "--stack", "platform"]).succeeds().stdout);
+        world.apply();
+        assert_eq!(live_configuration(&world, "coredns"), document);
+    }
 }

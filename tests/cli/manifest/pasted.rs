@@ -11,7 +11,7 @@ fn a_leftover_placeholder_is_an_error_where_its_field_cannot_mean_it() {
         vars: {team: "${TEAM}"}
         clusters: [{name: a, eks: {region: us-east-1}, kube: {context: a}}]
         eksAddons:
-          - {name: coredns, tags: {env: "${var.team}"}, configurationValues: {corefile: "{$ZONE} ${HOSTNAME}"}}
+          - {name: coredns, tags: {env: "${var.team}"}, configurationValues: {corefile: "{$ZONE}\n${HOSTNAME}"}}
         runnerScaleSets:
           - name: linux
             namespace: ci
@@ -23,12 +23,52 @@ fn a_leftover_placeholder_is_an_error_where_its_field_cannot_mean_it() {
                 containers:
                   - name: runner
                     image: registry.example.com/runner:{{ .Values.tag }}
-                    env: [{name: CACHE, value: "${HOME}/cache"}, {name: SITE, value: "${clusters.name}"}]
+                    env: [{name: CACHE, value: "$(HOME)/cache"}, {name: SITE, value: "${HOME}"}]
+                    args: ["${HOME}", "${clusters.name}"]
         "#,
     );
+    assert_eq!(named_in_errors(&world), ["${TEAM}", "${SITE}", "{{ .Values.tag }}", "${HOME}", "${clusters.name}"]);
+}
+
+/// The first quoted text of each error that `validate` gives.
+#[track_caller]
+fn named_in_errors(world: &World) -> Vec<String> {
     let errors = world.run(&["validate"]).fails().stderr;
-    let named: Vec<_> = errors.lines().filter_map(|line| line.split('`').nth(1)).collect();
-    assert_eq!(named, ["${TEAM}", "${SITE}", "{{ .Values.tag }}", "${clusters.name}"], "{errors}");
+    errors.lines().map(|line| line.split('`').nth(1).unwrap_or(line).to_owned()).collect()
+}
+
+#[test]
+fn a_placeholder_in_a_configuration_or_a_policy_is_an_error_in_a_value_of_one_line() {
+    let world = World::new();
+    world.manifest(
+        r#"
+        stack: demo
+        clusters: [{name: a, eks: {region: us-east-1}}]
+        eksAddons:
+          - name: external-dns
+            configurationValues: |
+              txtOwnerId: ${cluster}
+              txtPrefix: "$${kept}-${cluster.name}"
+              script: |
+                echo ${HOME}
+                echo done
+            role:
+              policy:
+                Statement:
+                  - {Effect: Allow, Action: "s3:GetObject", Resource: "arn:aws:s3:::b/${aws:username}/${*}"}
+                  - {Effect: Allow, Action: "kms:Decrypt", Resource: "arn:aws:kms:${REGION}:${ACCOUNT}:key/a"}
+        "#,
+    );
+    assert_eq!(named_in_errors(&world), ["${cluster}", "${ACCOUNT}", "${REGION}"]);
+}
+
+#[test]
+fn an_unquoted_template_gets_the_one_error_of_a_quoted_one() {
+    let world = World::new();
+    for rest in ["version: {{ .Values.a }}", "clusters: {{ .Values.a }}", "version: {{ .Values.a }}-eksbuild.1"] {
+        world.manifest(&format!("stack: demo\neksAddons:\n  - name: coredns\n    {rest}\n"));
+        assert_eq!(named_in_errors(&world), ["{{ .Values.a }}"], "{rest}");
+    }
 }
 
 #[test]

@@ -75,7 +75,7 @@ impl History {
         history.rotate();
         history.declare(routes());
         history.run(&["apply", "--auto-approve"]).succeeds();
-        assert!(history.configuration().to_string().contains(&history.values[0]), "the secret must reach the cloud");
+        assert_eq!(history.configuration()["agent"]["motd"], history.values[0], "the secret must reach the cloud");
         history
     }
 
@@ -160,7 +160,8 @@ impl History {
         self.rotate();
         self.declare(routes());
         let issue = Issue::new("AdmissionRequestDenied", &format!("cannot use {}", self.values.join(" or ")));
-        let script = Script { addon: ADDON.into(), times: Some(1), outcome: Outcome::Fails(issue), ..Script::default() };
+        let script =
+            Script { addon: ADDON.into(), times: Some(1), outcome: Outcome::Fails(issue), ..Script::default() };
         self.world.state().aws.scripts.push(script);
         self.run(&["apply", "--auto-approve", "--allow-delete"]).fails().says("cannot use");
     }
@@ -168,8 +169,8 @@ impl History {
     #[track_caller]
     fn run(&self, arguments: &[&str]) -> Output {
         let given = format!("given={MARK}-on-the-command-line");
-        let takes_variables = arguments[0] != "show";
-        let output = self.world.run(&[arguments, if takes_variables { &["--var", &given] } else { &[] }].concat());
+        let variables = if arguments[0] == "show" { Vec::new() } else { vec!["--var", &given] };
+        let output = self.world.run(&[arguments, &variables].concat());
         assert!(!output.to_string().contains(MARK), "{arguments:?} after {:?}\n{output}", self.events);
         output
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{KEY, LEAF, field_of};
-use crate::manifest::{Data, Field, Node, Problems, Spelling, Style, yaml};
 use crate::kind::environment::{FROM_ENV, Unset};
+use crate::manifest::{Data, Field, Node, Problems, Spelling, Style, yaml};
 
 pub struct Declared {
     /// With each `{fromEnv: NAME}` replaced by the variable's value. It is unknown where the variable is unset.

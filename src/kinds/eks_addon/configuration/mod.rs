@@ -91,7 +91,8 @@ pub fn edit(
         was_hidden.present_in(&document).filter(|field| !is_declared(field)).chain(from_environment).collect();
 
     let hidden = Hidden::new(owned.hidden.union(&owned.before.hidden).cloned()).with(declared);
-    let mut comparison = Comparison { hidden: &hidden, added: &owned.before.fields, path: Vec::new(), diff: Vec::new() };
+    let mut comparison =
+        Comparison { hidden: &hidden, added: &owned.before.fields, path: Vec::new(), diff: Vec::new() };
     comparison.compare(Some(&before), Some(&document), Clue::NONE);
     let diff = comparison.diff;
     Ok(Some(Edit { document, diff, is_in_doubt }))
@@ -254,7 +255,8 @@ impl<'a> Comparison<'a> {
         let (from, to) = (before.cloned().unwrap_or_default(), after.cloned().unwrap_or_default());
         let show = |value: &Value| redact::value(&self.hidden.show(&field, value), clue);
         let mut difference = Difference::showing(&steps, from, to, show);
-        let is_cleared = after.is_none() || before.is_some_and(|document| self.path.is_empty() && !document.is_object());
+        let is_cleared =
+            after.is_none() || before.is_some_and(|document| self.path.is_empty() && !document.is_object());
         if is_cleared && !self.added.contains(&field) {
             let text = format!("`{}`, which the stack did not add, is cleared", difference.path);
             difference = difference.losing(field, text);

@@ -56,7 +56,7 @@ impl<'a> Expected<'a> {
             Data::Scalar(text, Style::Substituted) if self.shapes.is_empty() || self.allows("string") => {
                 Value::from(&**text)
             }
-            Data::Scalar(text, Style::Plain | Style::Substituted) => match infer(text) {
+            Data::Scalar(text, Style::Plain | Style::Substituted | Style::Variable) => match infer(text) {
                 Value::Bool(_) if self.allows("string") && !self.allows("boolean") => Value::from(&**text),
                 Value::Number(number)
                     if self.allows("string")

@@ -169,7 +169,10 @@ fn a_list_with_a_secret_shows_only_what_the_manifest_spells_out() {
     addon.live = json!({"args": ["rotated", "first"]}).to_string();
     assert_eq!(addon.apply(declared), [r#"args: ["(sensitive)","first"] -> ["first",2,"(sensitive)"]"#]);
     addon.live = json!({"args": ["prepended", "first", 2, SECRET]}).to_string();
-    assert_eq!(addon.apply("{args: [first]}"), [r#"args: ["(sensitive)","first","(sensitive)","(sensitive)"] -> ["first"]"#]);
+    assert_eq!(
+        addon.apply("{args: [first]}"),
+        [r#"args: ["(sensitive)","first","(sensitive)","(sensitive)"] -> ["first"]"#]
+    );
 }
 
 #[test]
@@ -203,7 +206,8 @@ fn clearing_is_a_loss_unless_the_stack_added_the_value() {
         let mut addon = Addon::with(live);
         addon.apply(earlier);
         let diff = addon.try_apply(declared).unwrap();
-        let codes: Vec<_> = diff.iter().filter_map(|difference| Some(difference.loss.as_ref()?.code.as_str())).collect();
+        let codes: Vec<_> =
+            diff.iter().filter_map(|difference| Some(difference.loss.as_ref()?.code.as_str())).collect();
         assert_eq!(codes, lost, "{declared} after {earlier}");
     }
     assert!(Addon::with("{broken").try_apply("null").unwrap()[0].loss.is_some());
