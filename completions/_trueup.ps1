@@ -40,6 +40,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check the manifest, offline, and report every error at once')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show what is live, the unhealthy first: version, health, and whether it is in sync')
             [CompletionResult]::new('describe', 'describe', [CompletionResultType]::ParameterValue, 'Show all that is known of one resource: settings, owners, health and recent updates')
+            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show how two clusters differ in versions, configuration and roles')
             [CompletionResult]::new('tags', 'tags', [CompletionResultType]::ParameterValue, 'Show AKS clusters and pools by tag keys, with what breaks the manifest''s rules')
             [CompletionResult]::new('catalog', 'catalog', [CompletionResultType]::ParameterValue, 'List the add-ons that EKS offers, or one add-on''s versions, roles and configuration keys')
             [CompletionResult]::new('outdated', 'outdated', [CompletionResultType]::ParameterValue, 'Compare installed add-on versions with the default and the latest')
@@ -55,7 +56,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--stack', '--stack', [CompletionResultType]::ParameterName, 'The stack''s name, which marks what it owns')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -178,7 +179,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--target', '--target', [CompletionResultType]::ParameterName, 'Only these addresses and what lies under them, as in ''prod-*/addon/coredns''; may repeat')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave these addresses as they are; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -201,7 +202,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Set a variable; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -219,6 +220,30 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'trueup;diff' {
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Set a variable; may repeat')
+            [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
+            [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
+            [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
+            [CompletionResult]::new('--target', '--target', [CompletionResultType]::ParameterName, 'Only these addresses and what lies under them, as in ''prod-*/addon/coredns''; may repeat')
+            [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave these addresses as they are; may repeat')
+            [CompletionResult]::new('--sandbox', '--sandbox', [CompletionResultType]::ParameterName, 'Use simulated clouds on loopback, with their state in DIR; no real credential is read')
+            [CompletionResult]::new('--parallelism', '--parallelism', [CompletionResultType]::ParameterName, 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour; NO_COLOR is honoured')
+            [CompletionResult]::new('--detailed-exitcode', '--detailed-exitcode', [CompletionResultType]::ParameterName, 'Exit with 2 when they differ')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'List every cluster and every event; twice, also log each request')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'List every cluster and every event; twice, also log each request')
+            [CompletionResult]::new('-q', '-q', [CompletionResultType]::ParameterName, 'Print no progress')
+            [CompletionResult]::new('--quiet', '--quiet', [CompletionResultType]::ParameterName, 'Print no progress')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'trueup;tags' {
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]')
             [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]')
@@ -226,7 +251,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--target', '--target', [CompletionResultType]::ParameterName, 'Only these addresses and what lies under them, as in ''prod-*/addon/coredns''; may repeat')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave these addresses as they are; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -270,7 +295,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--target', '--target', [CompletionResultType]::ParameterName, 'Only these addresses and what lies under them, as in ''prod-*/addon/coredns''; may repeat')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave these addresses as they are; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -295,7 +320,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('--target', '--target', [CompletionResultType]::ParameterName, 'Only these addresses and what lies under them, as in ''prod-*/addon/coredns''; may repeat')
             [CompletionResult]::new('--exclude', '--exclude', [CompletionResultType]::ParameterName, 'Leave these addresses as they are; may repeat')
             [CompletionResult]::new('--eks', '--eks', [CompletionResultType]::ParameterName, 'Read only this EKS cluster of the region; may repeat')
-            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region')
+            [CompletionResult]::new('--profile', '--profile', [CompletionResultType]::ParameterName, 'The AWS profile for --region; repeat it for several accounts')
             [CompletionResult]::new('--region', '--region', [CompletionResultType]::ParameterName, 'Read every EKS cluster of this region, with no manifest; may repeat')
             [CompletionResult]::new('--aks', '--aks', [CompletionResultType]::ParameterName, 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -492,6 +517,7 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             [CompletionResult]::new('validate', 'validate', [CompletionResultType]::ParameterValue, 'Check the manifest, offline, and report every error at once')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show what is live, the unhealthy first: version, health, and whether it is in sync')
             [CompletionResult]::new('describe', 'describe', [CompletionResultType]::ParameterValue, 'Show all that is known of one resource: settings, owners, health and recent updates')
+            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show how two clusters differ in versions, configuration and roles')
             [CompletionResult]::new('tags', 'tags', [CompletionResultType]::ParameterValue, 'Show AKS clusters and pools by tag keys, with what breaks the manifest''s rules')
             [CompletionResult]::new('catalog', 'catalog', [CompletionResultType]::ParameterValue, 'List the add-ons that EKS offers, or one add-on''s versions, roles and configuration keys')
             [CompletionResult]::new('outdated', 'outdated', [CompletionResultType]::ParameterValue, 'Compare installed add-on versions with the default and the latest')
@@ -525,6 +551,9 @@ Register-ArgumentCompleter -Native -CommandName 'trueup' -ScriptBlock {
             break
         }
         'trueup;help;describe' {
+            break
+        }
+        'trueup;help;diff' {
             break
         }
         'trueup;help;tags' {

@@ -31,6 +31,9 @@ _trueup() {
             trueup,destroy)
                 cmd="trueup__subcmd__destroy"
                 ;;
+            trueup,diff)
+                cmd="trueup__subcmd__diff"
+                ;;
             trueup,export)
                 cmd="trueup__subcmd__export"
                 ;;
@@ -81,6 +84,9 @@ _trueup() {
                 ;;
             trueup__subcmd__help,destroy)
                 cmd="trueup__subcmd__help__subcmd__destroy"
+                ;;
+            trueup__subcmd__help,diff)
+                cmd="trueup__subcmd__help__subcmd__diff"
                 ;;
             trueup__subcmd__help,export)
                 cmd="trueup__subcmd__help__subcmd__export"
@@ -176,7 +182,7 @@ _trueup() {
 
     case "${cmd}" in
         trueup)
-            opts="-v -q -h -V --sandbox --parallelism --color --verbose --quiet --help --version init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help"
+            opts="-v -q -h -V --sandbox --parallelism --color --verbose --quiet --help --version init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -467,6 +473,76 @@ _trueup() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        trueup__subcmd__diff)
+            opts="-f -o -v -q -h --detailed-exitcode --file --var --eks --profile --region --aks --output --target --exclude --sandbox --parallelism --color --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --eks)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aks)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --target)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parallelism)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         trueup__subcmd__export)
             opts="-f -o -v -q -h --stack --file --var --target --exclude --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -542,7 +618,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__help)
-            opts="init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help"
+            opts="init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -612,6 +688,20 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__help__subcmd__destroy)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        trueup__subcmd__help__subcmd__diff)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -41,6 +41,7 @@ complete -c trueup -n "__fish_trueup_needs_command" -f -a "show" -d 'Print a sav
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "describe" -d 'Show all that is known of one resource: settings, owners, health and recent updates'
+complete -c trueup -n "__fish_trueup_needs_command" -f -a "diff" -d 'Show how two clusters differ in versions, configuration and roles'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "tags" -d 'Show AKS clusters and pools by tag keys, with what breaks the manifest\'s rules'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "catalog" -d 'List the add-ons that EKS offers, or one add-on\'s versions, roles and configuration keys'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "outdated" -d 'Compare installed add-on versions with the default and the latest'
@@ -53,7 +54,7 @@ complete -c trueup -n "__fish_trueup_needs_command" -f -a "help" -d 'Print this 
 complete -c trueup -n "__fish_trueup_using_subcommand init" -l stack -d 'The stack\'s name, which marks what it owns' -r
 complete -c trueup -n "__fish_trueup_using_subcommand init" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand init" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand init" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand init" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand init" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand init" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -153,7 +154,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand status" -l var -d 'Set a v
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l exclude -d 'Leave these addresses as they are; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand status" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand status" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -172,7 +173,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand status" -s h -l help -d 'P
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand describe" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand describe" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -188,12 +189,32 @@ never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -s h -l help -d 'Print help'
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l var -d 'Set a variable; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -l detailed-exitcode -d 'Exit with 2 when they differ'
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s q -l quiet -d 'Print no progress'
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s h -l help -d 'Print help'
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l exclude -d 'Leave these addresses as they are; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand tags" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand tags" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -232,7 +253,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l var -d 'Set a
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l exclude -d 'Leave these addresses as they are; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -253,7 +274,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand export" -l var -d 'Set a v
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l exclude -d 'Leave these addresses as they are; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand export" -l profile -d 'The AWS profile for --region' -r
+complete -c trueup -n "__fish_trueup_using_subcommand export" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l aks -d 'Read every AKS cluster of a subscription, or only one, with no manifest; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -378,23 +399,24 @@ complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_s
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "heal" -d 'Undo `degrade` and `fail`, and make sick add-ons ACTIVE'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "upgrade" -d 'Move EKS clusters to the next Kubernetes minor'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "init" -d 'Write a first trueup.yaml for all that is in some regions and subscriptions'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "plan" -d 'Print the changes that would make the fleet match the manifest'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "apply" -d 'Plan, print, ask, apply, and wait until everything is healthy'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "destroy" -d 'Remove what the stack owns, by each resource\'s onRemove, and list what stays'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "show" -d 'Print a saved plan, offline'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "describe" -d 'Show all that is known of one resource: settings, owners, health and recent updates'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "tags" -d 'Show AKS clusters and pools by tag keys, with what breaks the manifest\'s rules'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "catalog" -d 'List the add-ons that EKS offers, or one add-on\'s versions, roles and configuration keys'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "outdated" -d 'Compare installed add-on versions with the default and the latest'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "export" -d 'Write a manifest for the add-ons and tags that are live; its plan holds only adoptions'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "placements" -d 'Show each placement\'s clusters and waves, and why each other cluster is out'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "schema" -d 'Print the manifest\'s JSON Schema, for editors'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "sandbox" -d 'Work with the simulated clouds'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe tags catalog outdated export placements schema completions sandbox help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "init" -d 'Write a first trueup.yaml for all that is in some regions and subscriptions'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "plan" -d 'Print the changes that would make the fleet match the manifest'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "apply" -d 'Plan, print, ask, apply, and wait until everything is healthy'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "destroy" -d 'Remove what the stack owns, by each resource\'s onRemove, and list what stays'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "show" -d 'Print a saved plan, offline'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "describe" -d 'Show all that is known of one resource: settings, owners, health and recent updates'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "diff" -d 'Show how two clusters differ in versions, configuration and roles'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "tags" -d 'Show AKS clusters and pools by tag keys, with what breaks the manifest\'s rules'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "catalog" -d 'List the add-ons that EKS offers, or one add-on\'s versions, roles and configuration keys'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "outdated" -d 'Compare installed add-on versions with the default and the latest'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "export" -d 'Write a manifest for the add-ons and tags that are live; its plan holds only adoptions'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "placements" -d 'Show each placement\'s clusters and waves, and why each other cluster is out'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "schema" -d 'Print the manifest\'s JSON Schema, for editors'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "sandbox" -d 'Work with the simulated clouds'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "serve" -d 'Run the sandbox for other clients, and print the environment that leads them to it'
 complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "degrade" -d 'Make the next version of an add-on go DEGRADED'
 complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "fail" -d 'Make the create or update that brings the next version of an add-on fail'

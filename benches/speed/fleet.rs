@@ -46,6 +46,22 @@ pub fn in_waves_of_five(clusters: usize) -> Value {
     manifest
 }
 
+/// Each with its service account, and the policy that EKS recommends.
+pub const WITH_ROLES: [(&str, &str, &str); 3] = [
+    ("vpc-cni", "aws-node", "AmazonEKS_CNI_Policy"),
+    ("aws-ebs-csi-driver", "ebs-csi-controller-sa", "service-role/AmazonEBSCSIDriverPolicy"),
+    ("aws-efs-csi-driver", "efs-csi-controller-sa", "service-role/AmazonEFSCSIDriverPolicy"),
+];
+pub const AGENT: &str = "eks-pod-identity-agent";
+
+/// The agent, and three add-ons with a role each.
+pub fn with_roles(clusters: usize) -> Value {
+    let mut manifest = eks(clusters, Release::Old);
+    let with_role = WITH_ROLES.map(|(name, ..)| json!({"name": name, "role": "recommended"}));
+    manifest["eksAddons"] = with_role.into_iter().chain([json!({"name": AGENT})]).collect();
+    manifest
+}
+
 pub fn aks(clusters: usize) -> Value {
     let place = json!({"subscription": "00000000-0000-0000-0000-000000000000", "resourceGroup": "bench"});
     let tags = json!({"team": "core"});
@@ -90,6 +106,24 @@ impl Server {
         Self::serve(folder, options)
     }
 
+    /// The same clouds, after others have made this many roles in the account.
+    pub fn restart_with_other_roles(self, count: usize, options: &[&str]) -> Self {
+        let folder = self.folder.clone();
+        drop(self);
+        let file = folder.path().join(".trueup-sandbox/state.json");
+        let mut state: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let roles = state["aws"]["iam"]["histories"].as_object_mut().unwrap();
+        let (_, history) = roles.iter().next().unwrap();
+        let mut role = history.as_array().unwrap().last().unwrap()[1].clone();
+        (role["path"], role["tags"]) = ("/".into(), json!({}));
+        for name in (0..count).map(|number| format!("app-{number}")) {
+            role["name"] = name.as_str().into();
+            roles.insert(format!("{}/{name}", role["account"].as_str().unwrap()), json!([[0, role]]));
+        }
+        std::fs::write(file, state.to_string()).unwrap();
+        Self::serve(folder, options)
+    }
+
     fn serve(folder: Arc<TempDir>, options: &[&str]) -> Self {
         let mut command = bare_command(env!("CARGO_BIN_EXE_trueup"), folder.path());
         command.args(["sandbox", "serve", "-o", "json"]).args(options).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -119,18 +153,23 @@ impl Server {
 
     /// A run of trueup, with the number of requests that it sent.
     pub fn counting(&self, arguments: &[&str]) -> (Usage, u64) {
-        let before = self.requests();
-        (self.trueup(arguments), self.requests() - before)
+        self.counting_for(None, arguments)
     }
 
-    fn requests(&self) -> u64 {
+    /// As [`Server::counting`], for one service or for all.
+    pub fn counting_for(&self, service: Option<&str>, arguments: &[&str]) -> (Usage, u64) {
+        let before = self.requests(service);
+        (self.trueup(arguments), self.requests(service) - before)
+    }
+
+    fn requests(&self, service: Option<&str>) -> u64 {
         let mut stream =
             std::net::TcpStream::connect(self.environment["AWS_ENDPOINT_URL"].trim_start_matches("http://")).unwrap();
         stream.write_all(b"GET /_sandbox/requests HTTP/1.0\r\n\r\n").unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
         let by_service: BTreeMap<String, u64> = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap();
-        by_service.values().sum()
+        service.map_or_else(|| by_service.values().sum(), |service| by_service.get(service).copied().unwrap_or(0))
     }
 }
 

@@ -45,6 +45,28 @@ fn against_opentofu(clusters: usize, least_ratio: f64) -> Usage {
     ours
 }
 
+/// Neither tool takes over the other's roles, so each has a sandbox of its own. OpenTofu reads its roles by name,
+/// so the roles of others make no difference to it.
+fn roles_against_opentofu() {
+    const CLUSTERS: usize = 30;
+    let options = [LATENCY, ["--operation-time", "0s"]].concat();
+    let [mut server, of_tofu] = [(); 2].map(|()| Server::start(&fleet::with_roles(CLUSTERS), &options));
+    let tofu = OpenTofu::apply_with_roles(&of_tofu, CLUSTERS);
+    server.trueup(&[&APPLY[..], &["--timeout", "30m"]].concat());
+    for (others, least_ratio, most_requests) in [(0, 10.0, 10), (3000, 1.0, 90)] {
+        server = server.restart_with_other_roles(others, &options);
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| (server.counting_for(Some("iam"), &NO_CHANGE), tofu.plan())).collect();
+        let (ours, theirs) = (median(rounds.iter().map(|round| round.0.0)), median(rounds.iter().map(|round| round.1)));
+        let requests = rounds.iter().map(|round| round.0.1).max().unwrap_or(0);
+
+        let work = format!("No-change plan, {CLUSTERS} x 4 with 90 roles, and {others} roles of others");
+        let ratio = theirs.seconds / ours.seconds;
+        let times = format!("{:.2} s against {:.1} s: {ratio:.1} times faster", ours.seconds, theirs.seconds);
+        row(&work, times, &format!("{least_ratio} times"), ratio >= least_ratio);
+        row("Its requests to IAM", requests.to_string(), &most_requests.to_string(), requests <= most_requests);
+    }
+}
+
 fn a_thousand_clusters(a_hundred: Usage) {
     let server = Server::start(&fleet::eks(1000, Release::Old), &[LATENCY, ["--operation-time", "0s"]].concat());
     server.trueup(&APPLY);
@@ -180,8 +202,9 @@ fn rollouts_in_waves() {
     a_rollout_in_waves(200);
 }
 
-const CASES: [(&str, fn()); 8] = [
+const CASES: [(&str, fn()); 9] = [
     ("opentofu", plans_against_opentofu),
+    ("roles", roles_against_opentofu),
     ("memory", ten_thousand_clusters),
     ("waves", rollouts_in_waves),
     ("rate-limit", under_a_rate_limit),

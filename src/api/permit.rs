@@ -14,6 +14,8 @@ use crate::clock::Backoff;
 
 /// How long one read of a round may wait, in a queue or for retries, before the earlier ones count as old.
 const LONGEST_HOLDUP: Duration = Duration::from_secs(2);
+/// A reply may tell the state at the moment that its request was sent, so a slow one is old when it arrives.
+const LONGEST_REPLY: Duration = Duration::from_secs(2);
 
 tokio::task_local! {
     static CURRENT: Arc<Permit>;
@@ -27,6 +29,10 @@ pub struct Permit {
 
 struct State {
     round: Round,
+    /// The longest time that a read of this round took to be answered.
+    slowest_reply: Duration,
+    /// It grows when a write is turned away for a slow reply, or an API that is always slow would get no write.
+    reply_limit: Duration,
     /// Its last write was turned away, so it has waited its turn in the queue already.
     is_returning: bool,
     has_written: bool,
@@ -51,6 +57,8 @@ impl Permit {
         const FAR_ENOUGH: Duration = Duration::from_secs(365 * 24 * 60 * 60);
         let state = State {
             round: Round::NothingRead,
+            slowest_reply: Duration::ZERO,
+            reply_limit: LONGEST_REPLY,
             is_returning: false,
             has_written: false,
             accepted_writes: 0,
@@ -62,12 +70,18 @@ impl Permit {
     /// Runs one round under these terms.
     pub async fn round<T>(self: &Arc<Self>, round: impl Future<Output = T>) -> T {
         self.state().round = Round::NothingRead;
+        self.state().slowest_reply = Duration::ZERO;
         CURRENT.scope(self.clone(), round).await
     }
 
     /// `None` outside a change, as while planning.
     pub(super) fn current() -> Option<Arc<Self>> {
         CURRENT.try_with(Arc::clone).ok()
+    }
+
+    /// Whether this is a round of a change, and no plan.
+    pub fn is_in_force() -> bool {
+        Self::current().is_some()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -108,10 +122,12 @@ impl Permit {
         }
     }
 
-    /// A read has been answered, after waiting this long to be sent for the last time.
-    pub(super) fn note_read(&self, holdup: Duration) {
+    /// A read waited for `holdup` to be sent for the last time, and then for `reply` to be answered.
+    pub(super) fn note_read(&self, holdup: Duration, reply: Duration) {
         let mut state = self.state();
+        state.slowest_reply = state.slowest_reply.max(reply);
         state.round = match state.round {
+            Round::NothingRead | Round::Fresh if reply > state.reply_limit => Round::Old,
             Round::NothingRead => Round::Fresh,
             Round::Fresh if holdup > LONGEST_HOLDUP => Round::Old,
             other => other,
@@ -131,6 +147,9 @@ impl Permit {
             (Round::WritingLate, Repeat::Conditional) => {}
             (Round::Old | Round::WritingLate, _) => {
                 state.is_returning = true;
+                if state.slowest_reply > state.reply_limit {
+                    state.reply_limit = state.slowest_reply * 2;
+                }
                 return Err(ApiError::withheld(format!("{what} was not sent, since the read behind it has grown old")));
             }
             _ => state.round = Round::Writing,
@@ -158,6 +177,7 @@ impl Permit {
         state.accepted_writes += 1;
         state.has_written = true;
         state.is_returning = false;
+        state.reply_limit = LONGEST_REPLY;
     }
 
     /// The pause to make before reading again.

@@ -93,7 +93,7 @@ impl<'a> Request<'a> {
                 // A 404 is an answer too.
                 answered => {
                     match (self.permit, self.repeat) {
-                        (Some(permit), Repeat::Read) => permit.note_read(started - asked),
+                        (Some(permit), Repeat::Read) => permit.note_read(started - asked, started.elapsed()),
                         (Some(permit), _) => permit.note_conditional_write(started - asked),
                         (None, _) => {}
                     }
@@ -271,6 +271,26 @@ mod tests {
                 answered(&limiter, Repeat::Never, &[200]).await
             };
             assert_eq!(Permit::new(CancellationToken::new(), MINUTE).round(round).await, expected);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_reply_costs_one_more_round_even_where_every_reply_is_slow() {
+        let limiter = Limiters::new(8).of(String::new());
+        for seconds in [[5, 0], [0, 5], [5, 5]] {
+            let round = || async {
+                for seconds in seconds {
+                    let reply = || async {
+                        sleep(Duration::from_secs(seconds)).await;
+                        Ok(())
+                    };
+                    send(&limiter, Repeat::Read, "it", reply).await.unwrap();
+                }
+                answered(&limiter, Repeat::Never, &[200]).await
+            };
+            let permit = Permit::new(CancellationToken::new(), MINUTE);
+            assert_eq!(permit.round(round()).await, (Some(Class::Withheld), 0), "{seconds:?}");
+            assert_eq!(permit.round(round()).await, (None, 1), "{seconds:?}");
         }
     }
 

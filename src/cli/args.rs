@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
-use super::kinds::{catalog, outdated, tags};
+use super::kinds::{catalog, diff, outdated, tags};
 use super::{describe, export, init, sandbox_args, status};
 
 const SHARED: &str = "Options of every command";
@@ -87,6 +87,9 @@ pub enum Command {
         after_help = "Examples:\n  trueup describe prod-us/addon/coredns\n  trueup describe prod/addon/coredns --region us-east-1"
     )]
     Describe(describe::Args),
+    /// Show how two clusters differ in versions, configuration and roles
+    #[command(after_help = "Examples:\n  trueup diff staging prod\n  trueup diff staging prod --region us-east-1")]
+    Diff(diff::Args),
     /// Show AKS clusters and pools by tag keys, with what breaks the manifest's rules
     #[command(after_help = "Example:\n  trueup tags -o csv > tags.csv")]
     Tags(tags::Args),

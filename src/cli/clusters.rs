@@ -2,16 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::args::{ManifestArgs, ScopeArgs};
 use super::kinds;
+use crate::api::Api;
+use crate::fleet::Fleet;
 use crate::manifest::source::Source;
 use crate::manifest::{Location, Manifest, Problems};
+use crate::model::access::{Account, account_of};
+use crate::model::{Cloud, Cluster};
 use crate::plan::offline;
+use crate::text::suggest;
 
 /// A manifest must name a stack, so one that is made from the command line gets this name. Nothing is written
 /// under it.
@@ -43,9 +49,9 @@ pub struct CloudArgs {
     /// Read only this EKS cluster of the region; may repeat
     #[arg(long, value_name = "NAME", requires = "region")]
     pub eks: Vec<String>,
-    /// The AWS profile for --region
+    /// The AWS profile for --region; repeat it for several accounts
     #[arg(long, requires = "region")]
-    pub profile: Option<String>,
+    pub profile: Vec<String>,
     /// Read every AKS cluster of a subscription, or only one, with no manifest; may repeat
     #[arg(long, value_name = "SUBSCRIPTION[/GROUP/NAME]", value_parser = AksTarget::parse)]
     pub aks: Vec<AksTarget>,
@@ -106,25 +112,30 @@ impl CloudArgs {
     /// A manifest that reads every kind on these clusters, and declares nothing.
     pub fn manifest(&self) -> Result<Manifest> {
         let regions = BTreeSet::from_iter(&self.region);
+        let profiles = BTreeSet::from_iter(&self.profile);
         ensure!(
-            self.eks.is_empty() || regions.len() == 1,
-            "--eks takes one --region; leave out --eks to read every cluster of several regions"
+            self.eks.is_empty() || (regions.len() == 1 && profiles.len() <= 1),
+            "--eks takes one --region and one --profile; leave out --eks to read every cluster of several"
         );
         let mut clusters: Vec<Value> = Vec::new();
         let mut discover: Vec<Value> = Vec::new();
         for name in BTreeSet::from_iter(&self.eks) {
-            clusters.push(json!({"name": name, "eks": {"region": regions.first(), "profile": self.profile}}));
+            clusters.push(json!({"name": name, "eks": {"region": regions.first(), "profile": profiles.first()}}));
         }
-        if self.eks.is_empty() && !regions.is_empty() {
-            discover.push(json!({"eks": {"regions": regions, "profile": self.profile}}));
+        if profiles.len() > 1 {
+            for (profile, prefix) in profiles.iter().zip(prefixes(&profiles)) {
+                discover.push(json!({"eks": {"regions": regions, "profile": profile}, "prefix": prefix}));
+            }
+        } else if self.eks.is_empty() && !regions.is_empty() {
+            discover.push(json!({"eks": {"regions": regions, "profile": profiles.first()}}));
         }
         let in_azure = BTreeSet::from_iter(&self.aks);
         for target in &in_azure {
             match target {
                 AksTarget::Subscription(id) => discover.push(json!({"aks": {"subscriptions": [id]}})),
                 AksTarget::Cluster { subscription, group, name } => {
-                    let namesakes = in_azure.iter().filter(|other| other.is_cluster_named(name)).count();
-                    let is_shared = namesakes > 1 || self.eks.contains(name);
+                    let same_name = in_azure.iter().filter(|other| other.is_cluster_named(name)).count();
+                    let is_shared = same_name > 1 || self.eks.contains(name);
                     clusters.push(json!({
                         "name": if is_shared { format!("{name}.{group}") } else { name.clone() },
                         "aks": {"subscription": subscription, "resourceGroup": group, "name": name},
@@ -142,6 +153,35 @@ impl CloudArgs {
         }
         Ok(manifest)
     }
+}
+
+/// What tells apart the clusters of one name in several accounts. A profile's name may hold any character.
+fn prefixes(profiles: &BTreeSet<&String>) -> Vec<String> {
+    let mut prefixes = Vec::new();
+    for (number, profile) in (1..).zip(profiles) {
+        let words = profile.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let prefix = format!("{}.", words.collect::<Vec<_>>().join("-"));
+        let is_usable = prefix != "." && !prefixes.contains(&prefix);
+        prefixes.push(if is_usable { prefix } else { format!("profile_{number}.") });
+    }
+    prefixes
+}
+
+/// Fills in the account of an EKS cluster that states none.
+pub async fn pin_account(api: &Api, cluster: &mut Cluster) -> Result<()> {
+    if let Some(Cloud::Eks(eks)) = &mut cluster.cloud
+        && eks.access.account.is_none()
+    {
+        let described = api.aws.cluster(eks).await?.with_context(|| format!("EKS has no cluster {}", eks.name))?;
+        eks.access.account = account_of(&described.arn).map(|account| Account(account.to_owned()));
+    }
+    Ok(())
+}
+
+pub fn find_cluster<'a>(fleet: &'a Fleet, name: &str) -> Result<&'a Arc<Cluster>> {
+    let names = fleet.all.iter().map(|cluster| cluster.name.as_str());
+    let found = fleet.all.iter().find(|cluster| cluster.name == name);
+    found.with_context(|| format!("there is no cluster {name}; {}", suggest(name, names)))
 }
 
 /// For a command that reads no cluster.

@@ -71,7 +71,7 @@ impl Console {
     }
 
     /// A result that is a table for people, with a closing line, and `document` for programs.
-    pub fn table(self, table: &Table, closing: &str, document: &impl Serialize) -> Result<()> {
+    pub fn table(self, table: &Table<&str>, closing: &str, document: &impl Serialize) -> Result<()> {
         print(&match self.format {
             Format::Json => render::json(document),
             Format::Text if table.rows.is_empty() => format!("{}\n", render::inert(closing)),

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::args::{Format, Global, Output};
-use super::clusters::{CloudArgs, ClusterArgs};
+use super::clusters::{CloudArgs, ClusterArgs, find_cluster};
 use super::console::{self, Console};
 use super::{kinds, setup};
 use crate::api::Intent;
@@ -12,7 +12,6 @@ use crate::fleet::Fleet;
 use crate::manifest::Manifest;
 use crate::model::{Address, FORMAT_VERSION, Warning};
 use crate::render::{self, description, table};
-use crate::text::suggest;
 
 #[derive(clap::Args)]
 #[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)))]
@@ -34,7 +33,7 @@ impl Args {
     /// A region by itself and the address name one EKS cluster, so no others are listed.
     fn manifest(&self) -> Result<Manifest> {
         let CloudArgs { region, eks, profile, aks } = &self.clusters.cloud;
-        if region.len() != 1 || !eks.is_empty() || !aks.is_empty() {
+        if region.len() != 1 || profile.len() > 1 || !eks.is_empty() || !aks.is_empty() {
             return self.clusters.load();
         }
         let eks = vec![self.address.cluster().to_owned()];
@@ -50,12 +49,9 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     };
     setup::connected(global, args.manifest()?, Intent::Read, async |connection| {
         let fleet = Fleet::list(&connection.manifest, &connection.session.api).await?;
-        let Some(cluster) = fleet.all.iter().find(|cluster| cluster.name == address.cluster()) else {
-            if !fleet.errors.is_empty() {
-                return Ok(console.failure(fleet.errors));
-            }
-            let names = fleet.all.iter().map(|cluster| cluster.name.as_str());
-            bail!("there is no cluster {}; {}", address.cluster(), suggest(address.cluster(), names));
+        let cluster = match find_cluster(&fleet, address.cluster()) {
+            Err(_) if !fleet.errors.is_empty() => return Ok(console.failure(fleet.errors.clone())),
+            found => found?,
         };
         let found = kind.describe(&connection.session, cluster, address).await?;
         let warnings: Vec<_> = found.particulars.gaps.iter().map(|gap| Warning::new(address, gap)).collect();

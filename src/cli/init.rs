@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ArgGroup;
 use futures::future::try_join_all;
 use serde_json::json;
 
 use super::args::{Format, Global, Output};
-use super::clusters::CloudArgs;
+use super::clusters::{CloudArgs, pin_account};
 use super::console::{self, Console};
 use super::export::{self, Live};
 use super::setup;
-use crate::api::{Api, Intent};
+use crate::api::Intent;
 use crate::file::{self, Mode};
-use crate::model::access::{Account, account_of};
-use crate::model::{Cloud, Cluster, FORMAT_VERSION, Scope};
+use crate::model::{FORMAT_VERSION, Scope};
 use crate::render::export::{manifest, yaml};
 use crate::render::markdown::Comment;
 use crate::render::{self, inert};
@@ -51,6 +50,7 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
             !live.clusters.is_empty(),
             "no cluster was found there; check --region and --aks, and that the credentials are for the right account"
         );
+        // With its account in the file, a cluster refuses the credentials of any other.
         try_join_all(live.clusters.iter_mut().map(|cluster| pin_account(&connection.session.api, cluster))).await?;
         let document = manifest(&args.stack, &live.clusters, &live.kinds, &mut live.warnings)?;
         let text = format!("{HEADER}{}", yaml(&document)?);
@@ -58,17 +58,6 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
         report(args, &live, global, console)?;
         Ok(console.conclude(&live.warnings, &[]))
     })
-}
-
-/// With its account in the file, a cluster refuses the credentials of any other.
-async fn pin_account(api: &Api, cluster: &mut Cluster) -> Result<()> {
-    if let Some(Cloud::Eks(eks)) = &mut cluster.cloud
-        && eks.access.account.is_none()
-    {
-        let described = api.aws.cluster(eks).await?.with_context(|| format!("EKS has no cluster {}", eks.name))?;
-        eks.access.account = account_of(&described.arn).map(|account| Account(account.to_owned()));
-    }
-    Ok(())
 }
 
 fn report(args: &Args, live: &Live, global: &Global, console: Console) -> Result<()> {

@@ -32,7 +32,7 @@ use crate::model::PlanError;
 use crate::render;
 use args::{Cli, Command, Format, Global};
 use console::{Console, Document};
-use kinds::{catalog, outdated, tags};
+use kinds::{catalog, diff, outdated, tags};
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = match Cli::try_parse() {
@@ -54,6 +54,7 @@ fn dispatch(command: Command, global: Global, console: Console) -> Result<u8> {
         Command::Init(args) => init::run(&args, &global, console),
         Command::Status(args) => status::run(&args, &global, console),
         Command::Describe(args) => describe::run(&args, &global, console),
+        Command::Diff(args) => diff::run(&args, &global, console),
         Command::Tags(args) => tags::run(&args, &global, console),
         Command::Catalog(args) => catalog::run(&args, &global, console),
         Command::Outdated(args) => outdated::run(&args, &global, console),
@@ -84,6 +85,7 @@ fn console_for(command: &Command, global: &Global) -> Console {
         Command::Export(args) => ("export", args.output.format),
         Command::Init(args) => ("init", args.output.format),
         Command::Describe(args) => ("describe", args.output.format),
+        Command::Diff(args) => ("diff", args.output.format),
         Command::Tags(args) => ("tags", args.format()),
         Command::Catalog(args) => ("catalog", args.output.format),
         Command::Placements { output, .. } => ("placements", output.format),
@@ -98,9 +100,12 @@ fn document_of(command: &Command) -> Document {
     match command {
         Command::Plan(_) | Command::Show { .. } => Document::Plan,
         Command::Apply(_) | Command::Destroy(_) => Document::Report,
-        Command::Status(_) | Command::Describe(_) | Command::Tags(_) | Command::Outdated(_) | Command::Catalog(_) => {
-            Document::Listing
-        }
+        Command::Status(_)
+        | Command::Describe(_)
+        | Command::Diff(_)
+        | Command::Tags(_)
+        | Command::Outdated(_)
+        | Command::Catalog(_) => Document::Listing,
         Command::Validate { .. }
         | Command::Export(_)
         | Command::Init(_)

@@ -25,7 +25,7 @@ pub trait Driver {
     fn prerequisites(&self, entries: &[Node]) -> Vec<Prerequisite>;
     /// Checks the kind's entries on these clusters, offline.
     fn check(&self, manifest: &Manifest, clusters: &[&Cluster], choices: &Choices, problems: &mut Problems);
-    fn preview(&self, manifest: &Manifest);
+    fn preview(&self, manifest: &Manifest, goal: Goal, scope: &Scope);
     fn survey(&self, session: Arc<Session>, clusters: Vec<Arc<Cluster>>) -> LocalBoxFuture<'_, Box<dyn Survey>>;
     /// What is live, whatever the manifest says.
     fn sight<'a>(
@@ -128,10 +128,10 @@ impl<K: Kind> Driver for Typed<K> {
         }
     }
 
-    fn preview(&self, manifest: &Manifest) {
-        if let Some(section) = manifest.sections.get(K::KEY) {
-            self.0.preview(&Vec::from_iter((0..section.count()).map(|index| section.alone(index))));
-        }
+    fn preview(&self, manifest: &Manifest, goal: Goal, scope: &Scope) {
+        let section = manifest.sections.get(K::KEY).into_iter();
+        let entries = section.flat_map(|section| (0..section.count()).map(|index| section.alone(index)));
+        self.0.preview(&Vec::from_iter(entries), goal, scope);
     }
 
     fn survey(&self, session: Arc<Session>, clusters: Vec<Arc<Cluster>>) -> LocalBoxFuture<'_, Box<dyn Survey>> {

@@ -33,7 +33,7 @@ use crate::api::Api;
 use crate::manifest::{Companion, Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
-use crate::model::{Claims, Cluster, OnRemove, Outcome, Status, Warning};
+use crate::model::{Claims, Cluster, Goal, OnRemove, Outcome, Scope, Status, Warning};
 
 /// What every read and write of one run shares.
 pub struct Session {
@@ -107,8 +107,8 @@ pub trait Kind: Default + Send + Sync + Sized + 'static {
         cluster: &Cluster,
     ) -> impl Future<Output = Result<BTreeMap<Self::Name, Self::Live>>> + Send;
 
-    /// Sees all of the manifest's entries, before the surveys of a run that may change something.
-    fn preview(&self, _entries: &[Node]) {}
+    /// Sees all of the manifest's entries and what the run is for, before the surveys of a plan.
+    fn preview(&self, _entries: &[Node], _goal: Goal, _scope: &Scope) {}
 
     /// Resources that may have gone and left parts elsewhere. They are planned even if neither declared nor live.
     fn leftovers(&self, _cluster: &Cluster) -> Vec<Self::Name> {

@@ -148,6 +148,11 @@ impl Difference {
         Self { routine: true, ..self }
     }
 
+    /// Whether it changes only trueup's own records, and nothing that runs.
+    pub fn is_of_marker(&self) -> bool {
+        self.routine || matches!(self.path.as_str(), ON_REMOVE_PATH | PLACEMENTS_PATH | MARKER_PATH)
+    }
+
     /// Adds what a change of marker means to `diff`.
     pub fn of_marker(diff: &mut Vec<Difference>, before: &Marker, after: &Marker) {
         if before.on_remove != after.on_remove {
@@ -234,11 +239,7 @@ impl Change {
 
     /// Whether it takes a resource over and also changes more than its marker.
     pub fn adopts_with_changes(&self) -> bool {
-        let is_of_marker = |difference: &Difference| {
-            matches!(difference.path.as_str(), ON_REMOVE_PATH | PLACEMENTS_PATH | MARKER_PATH)
-        };
-        self.action == Action::Adopt
-            && self.diff.iter().any(|difference| !difference.routine && !is_of_marker(difference))
+        self.action == Action::Adopt && !self.diff.iter().all(Difference::is_of_marker)
     }
 
     /// The change as it reads for any cluster that gets its like.

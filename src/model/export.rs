@@ -18,6 +18,10 @@ impl Entry {
         }
         self
     }
+
+    pub fn name(&self) -> Option<&str> {
+        self.0.get("name")?.as_str()
+    }
 }
 
 /// What one kind has to export.

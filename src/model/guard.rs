@@ -67,10 +67,12 @@ pub fn covers(approved: &Change, now: &Change) -> Result<(), Unapproved> {
 
 /// Whether the approved action, carried out in part, can leave `now`'s action to do.
 fn follows_from(approved: Action, now: &Change) -> bool {
-    use Action::{Adopt, Create, Replace, Update, Wait};
+    use Action::{Adopt, Create, Delete, Release, Replace, Update, Wait};
     match (approved, now.action) {
         (Create | Adopt | Replace, Update) | (Replace, Create) => true,
         (Wait, Update) => now.diff.iter().all(|difference| difference.routine),
+        // All that is left of a removal is trueup's own trace of the resource.
+        (Delete | Update, Release) => !now.diff.is_empty() && now.diff.iter().all(|difference| difference.routine),
         _ => approved == now.action,
     }
 }

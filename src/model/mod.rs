@@ -5,6 +5,7 @@ mod address;
 mod change;
 mod choice;
 pub mod cluster;
+pub mod comparison;
 pub mod description;
 mod digest;
 pub mod export;

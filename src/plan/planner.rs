@@ -52,9 +52,7 @@ impl<'a> Planner<'a> {
             problems.into_result()?;
         }
         drivers.retain(|driver| goal == Goal::ListLive || manifest.sections.contains_key(driver.key()));
-        if !matches!(goal, Goal::Describe | Goal::ListLive) {
-            drivers.iter().for_each(|driver| driver.preview(manifest));
-        }
+        drivers.iter().for_each(|driver| driver.preview(manifest, goal, &scope));
         Ok(Self { manifest, session, fleet, scope, goal, drivers })
     }
 

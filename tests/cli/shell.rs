@@ -1,6 +1,7 @@
 //! trueup in an operator's shell: the commands that only read, help, the sandbox and the examples.
 
 mod describe;
+mod diff;
 mod examples;
 mod export;
 mod generated;
@@ -9,6 +10,7 @@ mod init;
 mod outdated;
 mod sandbox;
 mod status;
+mod untidy;
 
 const AKS: &str = "00000000-0000-0000-0000-000000000000/platform/eu";
 /// Both clusters of `two_clouds`, named with no manifest.

@@ -54,6 +54,10 @@ pub struct EksCluster {
     pub platform_version: Option<String>,
     /// Its control plane runs on an Outpost.
     pub is_local: bool,
+    /// What the tokens for a local cluster sign, in place of its name.
+    pub local_id: Option<String>,
+    /// EKS runs pod identity, networking, DNS and block storage on the nodes that it manages.
+    pub has_auto_mode: bool,
     /// The URL under which IAM knows the tokens of its service accounts.
     pub oidc_issuer: Option<String>,
     /// Its pods have IPv6 addresses.
@@ -76,7 +80,7 @@ pub struct Aws {
     accounts: Mutex<BTreeSet<String>>,
     clients: Memo<(Who, String), Arc<EksClient>>,
     /// By identity and path.
-    iam_clients: Memo<(Who, String), Arc<IamClient>>,
+    iam_clients: Mutex<HashMap<(Who, String), Arc<IamClient>>>,
     clusters: Memo<(Who, String, String), Option<Arc<EksCluster>>>,
 }
 
@@ -91,13 +95,23 @@ impl Aws {
             identities: Mutex::default(),
             accounts: Mutex::default(),
             clients: Memo::default(),
-            iam_clients: Memo::default(),
+            iam_clients: Mutex::default(),
             clusters: Memo::default(),
         }
     }
 
     pub(super) fn forget_reads(&self) {
         self.clusters.clear();
+        self.iam_clients.lock().unwrap_or_else(PoisonError::into_inner).values().for_each(|iam| iam.forget_reads());
+    }
+
+    /// Makes the next look at the cluster describe it again.
+    pub fn forget_cluster(&self, eks: &Eks) {
+        self.clusters.forget(&self.cluster_key(eks));
+    }
+
+    fn cluster_key(&self, eks: &Eks) -> (Who, String, String) {
+        (self.who(&eks.access), eks.region.clone(), eks.name.clone())
     }
 
     fn who(&self, access: &AwsAccess) -> Who {
@@ -138,11 +152,10 @@ impl Aws {
     pub async fn iam(&self, eks: &Eks, cluster_arn: &str, path: &str) -> Result<Arc<IamClient>, ApiError> {
         let who = self.who(&eks.access);
         let account = account_of(cluster_arn).unwrap_or_default();
-        let open = || async {
-            let identity = self.identity(&who, &eks.region).await?;
-            Ok(Arc::new(IamClient::new(identity, account, path, self.iam_limiters.of(account.to_owned()))))
-        };
-        self.iam_clients.get((who.clone(), path.to_owned()), open).await
+        let identity = self.identity(&who, &eks.region).await?;
+        let open = || Arc::new(IamClient::new(identity, account, path, self.iam_limiters.of(account.to_owned())));
+        let mut clients = self.iam_clients.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(clients.entry((who, path.to_owned())).or_insert_with(open).clone())
     }
 
     /// The cluster's account: as the manifest has it, or else from STS, if that is quick and asks nobody.
@@ -224,6 +237,8 @@ impl Aws {
                     version: cluster.version.unwrap_or_default(),
                     platform_version: cluster.platform_version,
                     is_local: cluster.outpost_config.is_some(),
+                    local_id: cluster.outpost_config.and(cluster.id),
+                    has_auto_mode: cluster.compute_config.and_then(|compute| compute.enabled) == Some(true),
                     oidc_issuer: cluster.identity.and_then(|identity| identity.oidc?.issuer),
                     is_ipv6: cluster.kubernetes_network_config.and_then(|network| network.ip_family)
                         == Some(IpFamily::Ipv6),
@@ -235,8 +250,7 @@ impl Aws {
             });
             Ok(Some(Arc::new(cluster.ok_or_else(|| incomplete("DescribeCluster"))?)))
         };
-        let cluster =
-            self.clusters.get((self.who(&eks.access), eks.region.clone(), eks.name.clone()), describe).await?;
+        let cluster = self.clusters.get(self.cluster_key(eks), describe).await?;
         let account = cluster.as_ref().and_then(|cluster| account_of(&cluster.arn));
         self.check_account(&eks.access, &client, account).await?;
         if let Some(account) = account {

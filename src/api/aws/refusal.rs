@@ -40,6 +40,13 @@ impl Refusal<'_> {
         matches!(self.code, "ExpiredToken" | "ExpiredTokenException")
     }
 
+    /// One operation may take several actions, as CreateAddon takes `iam:GetRole`.
+    fn denied_action(&self) -> Option<&str> {
+        let (_, rest) = self.said.split_once("not authorized to perform")?;
+        let action = rest.trim_start_matches(':').split_whitespace().next()?.trim_end_matches(['.', ',']);
+        action.contains(':').then_some(action)
+    }
+
     fn advice(&self, service: &str, action: &str, who: &str) -> Option<String> {
         if self.is_throttled() {
             return Some("try again later, or lower --parallelism".to_owned());
@@ -54,7 +61,10 @@ impl Refusal<'_> {
             (403, _) if self.said.contains("PassRole") || self.said.contains("pass role") => {
                 Some(format!("name a role in the cluster's own account, and allow iam:PassRole on it for {who}"))
             }
-            (403, _) | (_, "AccessDeniedException") => Some(format!("allow {service}:{action} for {who}")),
+            (403, _) | (_, "AccessDeniedException") => {
+                let denied = self.denied_action().map_or_else(|| format!("{service}:{action}"), str::to_owned);
+                Some(format!("allow {denied} for {who}"))
+            }
             (500.., _) => Some("try again later".to_owned()),
             _ => None,
         }
@@ -82,6 +92,18 @@ mod tests {
             let error = explain(status, code);
             assert_eq!((error.class, error.message.as_str()), (class, message));
             assert!(error.says("not so") && !error.says("Get"), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_advice_names_the_action_that_was_denied() {
+        for (said, advice) in [
+            ("User: a is not authorized to perform: iam:GetRole on resource: b", "allow iam:GetRole for them"),
+            ("Caller is not authorized to perform iam:GetRole.", "allow iam:GetRole for them"),
+            ("User: a is not authorized to perform this operation", "allow eks:Get for them"),
+        ] {
+            let refusal = Refusal { status: 403, code: "AccessDeniedException", said, retry_after: None };
+            assert!(refusal.explain("eks", "Get", "them").message.ends_with(advice), "{said}");
         }
     }
 

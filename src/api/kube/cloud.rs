@@ -53,39 +53,34 @@ pub async fn eks(api: &Api, eks: &Eks) -> Result<Login, ApiError> {
     let credentials = identity.credentials().await?;
     let now = SystemTime::now();
     let expires = credentials.expiry().into_iter().chain([now + EKS_TOKEN_LIFE]).min();
-    let token = eks_token(credentials, eks, now)
+    let token = eks_token(credentials, region, described.local_id.as_ref().unwrap_or(name), now)
         .map_err(|error| ApiError::fatal(format!("cannot sign a token for {name}: {error}")))?;
     config.auth_info.token = Some(token.into());
     Ok(Login { config, expires, source, advice: format!("give {} an EKS access entry on {name}", identity.label()) })
 }
 
 /// A presigned GetCallerIdentity, which the cluster sends to STS to learn who we are.
-fn eks_token(credentials: Credentials, eks: &Eks, now: SystemTime) -> anyhow::Result<String> {
-    let domain = match eks.region.split('-').next() {
+fn eks_token(credentials: Credentials, region: &str, cluster: &str, now: SystemTime) -> anyhow::Result<String> {
+    let domain = match region.split('-').next() {
         Some("cn") => "amazonaws.com.cn",
         Some("eusc") => "amazonaws.eu",
         _ => "amazonaws.com",
     };
-    let mut url =
-        Url::parse(&format!("https://sts.{}.{domain}/?Action=GetCallerIdentity&Version=2011-06-15", eks.region))?;
+    let mut url = Url::parse(&format!("https://sts.{region}.{domain}/?Action=GetCallerIdentity&Version=2011-06-15"))?;
     let mut settings = SigningSettings::default();
     settings.signature_location = SignatureLocation::QueryParams;
     settings.expires_in = Some(Duration::from_secs(60));
     let identity = credentials.into();
     let parameters = SigningParams::builder()
         .identity(&identity)
-        .region(&eks.region)
+        .region(region)
         .name("sts")
         .time(now)
         .settings(settings)
         .build()?
         .into();
-    let request = SignableRequest::new(
-        "GET",
-        url.as_str(),
-        [("x-k8s-aws-id", eks.name.as_str())].into_iter(),
-        SignableBody::Bytes(&[]),
-    )?;
+    let request =
+        SignableRequest::new("GET", url.as_str(), [("x-k8s-aws-id", cluster)].into_iter(), SignableBody::Bytes(&[]))?;
     let (_, signed) = sign(request, &parameters)?.into_parts().0.into_parts();
     url.query_pairs_mut().extend_pairs(signed);
     Ok(format!("k8s-aws-v1.{}", URL_SAFE_NO_PAD.encode(url.as_str())))

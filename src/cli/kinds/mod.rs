@@ -1,6 +1,7 @@
 //! The only list of all kinds, and the commands that are about one of them.
 
 pub mod catalog;
+pub mod diff;
 pub mod outdated;
 pub mod tags;
 

@@ -175,9 +175,10 @@ fn rewrite_files(found: Updates, sources: &[Source], files: &ManifestArgs, conso
         load(&rewritten, files).map_err(WouldNotLoad)?;
         rewrite::save(sources, &rewritten)?;
     }
-    let row = |Update { at, addon, from, to, clusters }: &Update| {
+    let row = |Update { at, addon, from, kubernetes, to, clusters }: &Update| {
+        let from = from.clone().or(kubernetes.as_ref().map(|minor| format!("none for {minor}"))).unwrap_or_default();
         let clusters = render::clusters(&clusters.iter().map(String::as_str).collect::<Vec<_>>(), console.list_all);
-        [addon.clone(), from.clone(), to.clone(), at.to_string(), clusters].map(|cell| vec![cell]).to_vec()
+        [addon.clone(), from, to.clone(), at.to_string(), clusters].map(|cell| vec![cell]).to_vec()
     };
     Ok(Report {
         tables: vec![Table {

@@ -9,11 +9,13 @@ use super::catalog::{Schema, Terms};
 use super::configuration;
 use super::fields::{ASSOCIATIONS, Owned};
 use super::live::Live;
-use super::role::Roles;
+use super::read::ListedAssociation;
+use super::role::{Roles, Trust};
 use super::spec::{Addon, Association, Setting};
 use super::version::{Catalog, Resolved};
 use super::{EksAddons, eks_of, read};
 use crate::api::aws::{EksClient, EksCluster};
+use crate::api::permit::Permit;
 use crate::kind::{Session, Subject};
 use crate::model::Marker;
 
@@ -22,6 +24,7 @@ pub struct Details {
     pub cluster_arn: String,
     /// The cluster's Kubernetes minor.
     pub minor: String,
+    pub has_auto_mode: bool,
     /// For a declared add-on.
     pub target: Option<Resolved>,
     /// The versions to pass through on the way to it.
@@ -31,10 +34,25 @@ pub struct Details {
     pub terms: Terms,
     /// Read only where they matter, since each costs a request.
     pub associations: Option<BTreeSet<Association>>,
+    /// Those of its service accounts that are not the add-on's own. They too are read only where they matter.
+    pub foreign_associations: Vec<ListedAssociation>,
+    /// It is being installed, upgraded or taken over, needs IAM permissions, and nothing is known to give them.
+    pub lacks_role: bool,
+    /// For `export`: the cluster is not offered the installed version, so a pin of it would fail the plan.
+    pub is_stranded: bool,
+    /// Where a declared add-on is to run.
+    pub namespace: Option<String>,
     /// The namespace that the add-on is installed in, when another one is declared.
     pub leaves_namespace: Option<String>,
     /// For an add-on that has, or is to get, IAM roles of the stack's.
     pub roles: Option<Box<Roles>>,
+}
+
+impl Details {
+    /// Whether anything that can change was read after the add-on itself.
+    pub fn has_later_reads(&self) -> bool {
+        self.roles.is_some() || self.associations.is_some()
+    }
 }
 
 impl EksAddons {
@@ -48,30 +66,39 @@ impl EksAddons {
         let client = session.api.aws.client(&eks.access, &eks.region).await?;
         let cluster = session.api.aws.usable_cluster(eks, subject.cluster.discovered).await?;
         let live = found.filter(|live| !live.is_deleting());
-        let mut details =
-            Details { cluster_arn: cluster.arn.clone(), minor: cluster.version.clone(), ..Details::default() };
-        let mut needs_associations = subject.in_full;
-
+        let mut details = Details {
+            cluster_arn: cluster.arn.clone(),
+            minor: cluster.version.clone(),
+            has_auto_mode: cluster.has_auto_mode,
+            ..Details::default()
+        };
+        let unmarked = Marker::default();
+        let mut inquiry = None;
         if let Some(spec) = &subject.spec {
             session.environment.require(spec.unset_variables())?;
-            let unmarked = Marker::default();
             let marker = live.map(|live| live.claims.sole()).transpose()?.flatten().unwrap_or(&unmarked);
-            let inquiry = Inquiry { kind: self, client: &client, cluster: &cluster, subject, spec, live, marker };
-            inquiry.resolve(&mut details).await?;
-            needs_associations |= details.leaves_namespace.is_some()
-                || spec.pod_identity_associations != Setting::Unmentioned
-                || marker.fields.contains(ASSOCIATIONS);
+            let declared = Inquiry { kind: self, client: &client, cluster: &cluster, subject, spec, live, marker };
+            inquiry.insert(declared).resolve(&mut details).await?;
+        }
+        if let Some(live) = live.filter(|_| self.lookout.is_export()) {
+            details.is_stranded = !self.catalog_for(&client, &subject.name, &cluster).await?.offers(&live.version);
         }
         details.roles = self.read_roles(session, subject, found, &details).await?;
-        needs_associations |= details.roles.is_some();
+        let needs_associations = subject.in_full
+            || details.roles.is_some()
+            || details.leaves_namespace.is_some()
+            || inquiry.as_ref().is_some_and(Inquiry::is_about_associations);
         if needs_associations && let Some(live) = live {
-            details.associations = Some(read::associations(&client, &eks.name, live).await?);
+            details.associations = Some(read::associations(&client, &eks.name, &subject.name, live, session).await?);
+        }
+        if let Some(inquiry) = inquiry {
+            Box::pin(inquiry.find_foreign_associations(&mut details)).await?;
         }
         Ok(details)
     }
 }
 
-/// The questions that one declared add-on has for EKS's catalog.
+/// The questions that one declared add-on has for EKS.
 struct Inquiry<'a> {
     kind: &'a EksAddons,
     client: &'a EksClient,
@@ -108,8 +135,59 @@ impl Inquiry<'_> {
         if has_settings {
             details.terms.step_schemas = self.kind.step_schemas(self.client, name, &details.steps).await?;
         }
+        let needs_role = catalog.conditions.get(&target.version).is_some_and(|conditions| conditions.requires_iam);
+        let is_unowned = self.live.is_some_and(|live| live.claims.ours.is_none());
+        details.lacks_role = needs_role && (is_reinstalled || is_unowned) && !self.has_or_declines_role();
+        let declared_namespace = self.spec.namespace.as_ref().map(ToString::to_string);
+        let live_namespace = self.live.and_then(|live| live.namespace.clone());
+        details.namespace = declared_namespace.or(live_namespace).or(catalog.default_namespace.clone());
         details.terms.catalog = catalog;
         details.target = Some(target);
+        Ok(())
+    }
+
+    /// An entry that says anything of roles, even `null`, has considered them.
+    fn has_or_declines_role(&self) -> bool {
+        self.spec.written.as_ref().is_some_and(|entry| entry.get("role").is_some())
+            || self.spec.service_account_role_arn != Setting::Unmentioned
+            || self.spec.pod_identity_associations != Setting::Unmentioned
+            || self.live.is_some_and(|live| live.role.is_some() || !live.association_arns.is_empty())
+    }
+
+    fn is_about_associations(&self) -> bool {
+        self.spec.pod_identity_associations != Setting::Unmentioned || self.marker.fields.contains(ASSOCIATIONS)
+    }
+
+    /// Whether a service account is to get an association that the add-on does not have there yet.
+    fn gets_new_association(&self, details: &Details) -> bool {
+        let wanted: Vec<&str> = match (&self.spec.role, &details.roles, &self.spec.pod_identity_associations) {
+            (Some(role), Some(roles), _) if role.fields().trust == Trust::PodIdentity => {
+                roles.wanted_accounts().collect()
+            }
+            (_, _, Setting::Set(list)) => list.iter().map(|association| &*association.service_account).collect(),
+            _ => Vec::new(),
+        };
+        let own = details.associations.iter().flatten().filter(|_| details.leaves_namespace.is_none());
+        wanted.iter().any(|account| own.clone().all(|association| association.service_account != *account))
+    }
+
+    async fn find_foreign_associations(&self, details: &mut Details) -> Result<()> {
+        // Only the plan prints a warning, so a round of the apply spares that request.
+        let is_needed = (details.lacks_role && !Permit::is_in_force()) || self.gets_new_association(details);
+        let Some(target) = details.target.as_ref().filter(|_| is_needed) else { return Ok(()) };
+        let name = &self.subject.name;
+        let mut listed = match read::all_associations(self.client, &eks_of(&self.subject.cluster)?.name).await {
+            // Without the right, it is left to EKS to refuse the write.
+            Err(error) if error.is(403) => return Ok(()),
+            listed => listed?,
+        };
+        listed.retain(|one| one.addon.as_ref() != Some(name) && Some(&one.namespace) == details.namespace.as_ref());
+        if !listed.is_empty() {
+            let release = self.kind.release(self.client, name, &target.version).await?;
+            listed.retain(|one| release.service_accounts.iter().any(|account| account.name == one.service_account));
+        }
+        details.lacks_role &= listed.is_empty();
+        details.foreign_associations = listed;
         Ok(())
     }
 

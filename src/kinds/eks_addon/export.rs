@@ -10,11 +10,17 @@ use crate::model::export::Entry;
 use crate::model::tags::Tags;
 use crate::text::redact;
 
+const GUARDDUTY_TAG: &str = "GuardDutyManaged";
+
 pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Entry> {
     let live = item.live.as_deref().filter(|live| item.in_scope && !live.is_deleting())?;
     let mut warn = |message: String| warnings.push(Warning::new(&item.subject.address(), message));
     if let Some(owner) = live.claims.others.keys().next() {
         warn(format!("left out, since stack {owner} owns it"));
+        return None;
+    }
+    if live.claims.ours.is_none() && live.tags.contains_key(GUARDDUTY_TAG) {
+        warn("left out, since GuardDuty installed it and updates it".to_owned());
         return None;
     }
     let mut left_out = Vec::new();
@@ -34,16 +40,18 @@ pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Ent
     if !left_out.is_empty() {
         warn(format!("left out, since they look like credentials: {}", left_out.join(", ")));
     }
-    let own_role = role::exported(live, item.details.as_ref());
-    if let Some(Err(why)) = &own_role {
-        warn(format!("its `role` is left out, since {why}"));
-    }
+    let own_role = item.details.as_ref().and_then(|details| role::exported(live, details.roles.as_ref()?));
     let has_own_role = own_role.is_some();
     let associations = if has_own_role { None } else { item.details.as_ref().map(|details| &details.associations) };
+    let is_stranded = item.details.as_ref().is_some_and(|details| details.is_stranded);
+    if is_stranded {
+        warn(format!("its `version` is left out, since the cluster is no longer offered {}", live.version));
+    }
+    let version = (!is_stranded).then_some(&live.version);
     let marker = live.claims.our_readable();
-    let entry = (Entry::default().with("name", &item.subject.name).with("version", &live.version))
+    let entry = (Entry::default().with("name", &item.subject.name).with("version", version))
         .with("configurationValues", document)
-        .with("role", own_role.and_then(Result::ok))
+        .with("role", own_role)
         .with("serviceAccountRoleArn", live.role.as_ref().filter(|arn| !(has_own_role && role::is_in_own_path(arn))))
         .with("podIdentityAssociations", associations)
         .with("tags", tags)

@@ -16,6 +16,7 @@ pub struct Failure {
     pub message: String,
     /// EKS would not overwrite objects that were installed or edited inside the cluster.
     pub is_conflict: bool,
+    pub lacks_subscription: bool,
 }
 
 impl Failure {
@@ -25,6 +26,7 @@ impl Failure {
         Self {
             message: settings.scrub(&format!("the update ended as {}: {reasons}", status.as_str())),
             is_conflict: codes.any(|code| *code == sdk::ErrorCode::ConfigurationConflict),
+            lacks_subscription: false,
         }
     }
 
@@ -34,8 +36,12 @@ impl Failure {
             anyhow!(
                 "{message}; its objects were installed or edited inside the cluster: set `resolveConflicts: overwrite` to reset those fields, or `preserve` to keep them on an update"
             )
+        } else if self.lacks_subscription {
+            anyhow!(
+                "{message}; subscribe to it in AWS Marketplace and install it again, since an update may not fix it: run `trueup destroy --target {address}`, then apply"
+            )
         } else {
-            anyhow!("{message}; {}, mend the cause, and apply again to retry", next_command(address))
+            anyhow!("{message}; {}, fix the cause, and apply again to retry", next_command(address))
         }
     }
 }
@@ -60,7 +66,7 @@ pub fn stale_if_moved(error: ApiError) -> anyhow::Error {
 
 fn is_association_in_the_way(error: &ApiError) -> bool {
     let is_taken = error.is(409) || (error.is(400) && error.says("already"));
-    is_taken && error.says("association")
+    is_taken && (error.says("association") || error.says("already associated"))
 }
 
 /// Whether EKS may refuse a role only because IAM has not shown it the role, or its new trust, yet.
@@ -83,6 +89,7 @@ mod tests {
         for (status, said, role, is_stale) in [
             (409, "Addon already exists", None, true),
             (409, "Association already exists", None, false),
+            (409, "The service account is already associated with a different IAM role", None, false),
             (400, "Role provided in the request does not exist", theirs, true),
             (400, "Role provided in the request does not exist", None, false),
             (400, "Trust policy of the role provided is invalid", ours, true),

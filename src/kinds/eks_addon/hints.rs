@@ -28,15 +28,15 @@ pub const AT_TOP_LEVEL: &[(&str, &str)] = &[
 
 pub fn in_addon() -> Value {
     json!({
-        "attachPolicyARNs": "write `role: {policyArns: […]}`",
+        "attachPolicyARNs": "write `role: {trust: irsa, policyArns: […]}`",
         "policyArns": "write `role: {policyArns: […]}`",
         "policyArn": "write `role: {policyArns: [ARN]}`",
         "managedPolicyArns": "write `role: {policyArns: […]}`",
-        "attachPolicy": "write `role: {policy: …}`",
+        "attachPolicy": "write `role: {trust: irsa, policy: …}`",
         "inlinePolicy": "write `role: {policy: …}`",
         "policy": "write `role: {policy: …}`",
         "assumeRolePolicy": "trueup writes the trust policy; write `role: {trust: podIdentity}` or `role: {trust: irsa}`",
-        "wellKnownPolicies": "write `role: recommended`, or the policy itself in `role: {policy: …}`",
+        "wellKnownPolicies": "write `role: {trust: irsa}` for the recommended policies, or add the policy itself as `policy`",
         "permissionsBoundary": "write `role: {permissionsBoundary: ARN}`",
         "useDefaultPodIdentityAssociations": "write `role: recommended`",
         "serviceAccountRoleARN": "write `serviceAccountRoleArn`",
@@ -84,11 +84,11 @@ pub fn in_association() -> Value {
 
 pub fn in_role() -> Value {
     json!({
-        "attachPolicyARNs": "write `policyArns`",
+        "attachPolicyARNs": "write `policyArns`, with `trust: irsa`",
         "permissionPolicyARNs": "write `policyArns`",
         "managedPolicyArns": "write `policyArns`",
         "policyArn": "write `policyArns: [ARN]`",
-        "attachPolicy": "write `policy`",
+        "attachPolicy": "write `policy`, with `trust: irsa`",
         "permissionPolicy": "write `policy`",
         "inlinePolicy": "write `policy`, with the document alone",
         "permissionsBoundaryARN": "write `permissionsBoundary`",

@@ -18,6 +18,7 @@ pub struct Live {
     pub issues: Vec<String>,
     /// One of the issues is a conflict with objects that were installed or edited inside the cluster.
     pub has_conflict: bool,
+    pub lacks_subscription: bool,
     pub configuration: String,
     /// What of it is never shown.
     pub hidden: Hidden,

@@ -1,6 +1,7 @@
 //! EKS add-ons.
 
 pub mod catalog;
+pub mod comparable;
 mod configuration;
 mod describe;
 mod details;
@@ -36,7 +37,7 @@ use crate::manifest::{Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
 use crate::model::tags::Keys;
-use crate::model::{Claims, Cluster, Eks, OnRemove, Outcome, Status, Warning};
+use crate::model::{Claims, Cluster, Eks, Goal, OnRemove, Outcome, Scope, Status, Warning};
 
 const AGENT: &str = "eks-pod-identity-agent";
 
@@ -61,7 +62,7 @@ impl Kind for EksAddons {
     type Spec = spec::Addon;
     type Live = live::Live;
     type Details = details::Details;
-    type Write = write::Write;
+    type Write = write::Planned;
 
     fn holds(cluster: &Cluster) -> Result<(), &'static str> {
         cluster.eks().map(drop).ok_or("it has no `eks`")
@@ -87,8 +88,8 @@ impl Kind for EksAddons {
         Ok(addons)
     }
 
-    fn preview(&self, entries: &[Node]) {
-        self.lookout.preview(entries);
+    fn preview(&self, entries: &[Node], goal: Goal, scope: &Scope) {
+        self.lookout.preview(entries, goal, scope);
     }
 
     fn leftovers(&self, cluster: &Cluster) -> Vec<String> {
@@ -132,7 +133,7 @@ impl Kind for EksAddons {
         live: Option<&Self::Live>,
         details: &Self::Details,
     ) -> Result<Outcome<Self::Write>> {
-        plan::plan(subject, live, details)
+        Ok(plan::plan(subject, live, details)?.map_write(|write| write::Planned::new(write, live, details)))
     }
 
     fn repin(drafts: &[Draft<Self>]) -> Vec<(usize, String)> {

@@ -38,7 +38,7 @@ fn declared(
     let live = found.filter(|live| !live.is_deleting());
     let ours = live.map(|live| live.claims.sole()).transpose()?.flatten();
     let standing = if live.is_some() { Standing::of_existing(ours) } else { Standing::New };
-    let default = default_on_remove(&subject.name);
+    let default = default_on_remove(&subject.name, live);
     let tenure = if is_exclusive {
         Tenure::outright(standing, spec.on_remove, default)
     } else {
@@ -96,7 +96,11 @@ fn creation(facts: Facts, wanted: &Wanted, held_by: Option<Health>) -> Result<Ou
 /// EKS fixes the namespace at creation, so another one takes a delete and a create.
 fn replacement(facts: Facts, wanted: &Wanted, live: &Live, from: &str) -> Result<Outcome<Write>> {
     let to = facts.spec.namespace.as_ref().map_or("", |namespace| namespace.as_str());
-    let effect = "the add-on and its software are deleted, then installed anew";
+    let effect = if removal::is_blocked(live) {
+        "the add-on is installed anew, and the software that was there before it stays"
+    } else {
+        "the add-on and its software are deleted, then installed anew"
+    };
     let mut diff = vec![Difference::new(["namespace"], from, to).noting(effect)];
     facts.tenure.check_replacement(&diff, "the add-on", IfUnowned::Allow)?;
     let at_risk = wanted.undeclared()?;

@@ -118,6 +118,7 @@ impl Bench {
                     status: AddonStatus::Active,
                     issues: Vec::new(),
                     has_conflict: false,
+                    lacks_subscription: false,
                     configuration: String::new(),
                     role: None,
                     association_arns: Vec::new(),

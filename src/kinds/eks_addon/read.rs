@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use aws_sdk_eks::types as sdk;
 use futures::future::try_join_all;
 
@@ -13,10 +13,10 @@ use super::{EksAddons, eks_of};
 use crate::api::aws::{EksClient, incomplete};
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, found};
-use crate::kind::{Kind, Session};
-use crate::model::Cluster;
+use crate::kind::{Kind, Session, Stale};
 use crate::model::names::RoleArn;
 use crate::model::tags::{Keys, Tags};
+use crate::model::{Absence, Cluster};
 
 pub async fn describe(
     client: &EksClient,
@@ -42,6 +42,9 @@ fn live_of(addon: sdk::Addon, name: &str, session: &Session) -> Option<Live> {
     Some(Live {
         arn: addon.addon_arn?,
         version: addon.addon_version?,
+        lacks_subscription: issues
+            .iter()
+            .any(|issue| issue.code() == Some(&sdk::AddonIssueCode::AddonSubscriptionNeeded)),
         has_conflict: issues.iter().any(|issue| issue.code() == Some(&sdk::AddonIssueCode::ConfigurationConflict)),
         issues: issues.iter().map(|issue| shown_issue(issue, &status, &hidden, &configuration)).collect(),
         status,
@@ -81,7 +84,9 @@ pub async fn survey(session: &Session, cluster: &Cluster) -> Result<BTreeMap<Str
     );
     // A missing cluster and a missing add-on share one error, so the cluster's own answer counts first.
     let (usable, names) = tokio::join!(session.api.aws.usable_cluster(eks, cluster.discovered), list);
-    usable?;
+    if usable?.is_local && names.as_ref().is_err_and(|error| error.is(400)) {
+        bail!(Absence::Stopped("EKS has no add-ons for this local cluster on an Outpost".to_owned()));
+    }
     let described = try_join_all(names?.into_iter().map(|name| async {
         match describe(&client, &eks.name, &name, session).await? {
             Some(live) => Ok(Some((name, live))),
@@ -106,22 +111,74 @@ async fn confirm_absent(client: &EksClient, cluster: &str, name: &str) -> Result
     Ok(())
 }
 
-pub async fn associations(client: &EksClient, cluster: &str, live: &Live) -> Result<BTreeSet<Association>, ApiError> {
+/// The add-on's own. An update replaces them, so one that is not found counts as absent only if the add-on
+/// still lists it afterwards.
+pub async fn associations(
+    client: &EksClient,
+    cluster: &str,
+    name: &str,
+    live: &Live,
+    session: &Session,
+) -> Result<BTreeSet<Association>> {
+    const MOST_TRIES: usize = 3;
+    let mut arns = live.association_arns.clone();
+    for _ in 0..MOST_TRIES {
+        let ids = arns.iter().map(|arn| arn.rsplit('/').next().unwrap_or_default());
+        let described = try_join_all(ids.map(|id| association(client, cluster, id))).await?;
+        if described.contains(&None) {
+            let now =
+                describe(client, cluster, name, session).await?.map(|live| live.association_arns).unwrap_or_default();
+            if now != arns {
+                arns = now;
+                continue;
+            }
+        }
+        return Ok(described.into_iter().flatten().collect());
+    }
+    bail!(Stale::Moved("its pod identity associations keep changing".to_owned()))
+}
+
+pub async fn association(client: &EksClient, cluster: &str, id: &str) -> Result<Option<Association>, ApiError> {
     const ACTION: &str = "DescribePodIdentityAssociation";
-    let described = try_join_all(live.association_arns.iter().map(|arn| async {
-        let id = arn.rsplit('/').next().unwrap_or_default();
-        let reply = client
-            .call(Repeat::Read, ACTION, |sdk| {
-                sdk.describe_pod_identity_association().cluster_name(cluster).association_id(id).send()
-            })
-            .await;
-        let Some(reply) = found(reply)? else { return Ok(None) };
-        let association = reply.association.and_then(|found| {
-            Some(Association { service_account: found.service_account?, role_arn: RoleArn(found.role_arn?) })
-        });
-        association.map(Some).ok_or_else(|| incomplete(ACTION))
-    }));
-    Ok(described.await?.into_iter().flatten().collect())
+    let send = |sdk: &aws_sdk_eks::Client| {
+        sdk.describe_pod_identity_association().cluster_name(cluster).association_id(id).send()
+    };
+    let Some(reply) = found(client.call(Repeat::Read, ACTION, send).await)? else { return Ok(None) };
+    let association = reply.association.and_then(|found| {
+        Some(Association { service_account: found.service_account?, role_arn: RoleArn(found.role_arn?) })
+    });
+    association.map(Some).ok_or_else(|| incomplete(ACTION))
+}
+
+/// What a list tells of a pod identity association.
+pub struct ListedAssociation {
+    pub id: String,
+    pub namespace: String,
+    pub service_account: String,
+    /// The name of the add-on that it belongs to.
+    pub addon: Option<String>,
+}
+
+pub async fn all_associations(client: &EksClient, cluster: &str) -> Result<Vec<ListedAssociation>, ApiError> {
+    const ACTION: &str = "ListPodIdentityAssociations";
+    let summaries = client.pages(
+        ACTION,
+        |sdk, token| {
+            sdk.list_pod_identity_associations().cluster_name(cluster).max_results(100).set_next_token(token).send()
+        },
+        |page| (page.associations, page.next_token),
+    );
+    let listed = |summary: &sdk::PodIdentityAssociationSummary| {
+        // An add-on's ARN ends in `addon/CLUSTER/NAME/ID`.
+        let owner = summary.owner_arn().and_then(|arn| arn.split_once(":addon/")?.1.split('/').nth(1));
+        Some(ListedAssociation {
+            id: summary.association_id()?.to_owned(),
+            namespace: summary.namespace()?.to_owned(),
+            service_account: summary.service_account()?.to_owned(),
+            addon: owner.map(str::to_owned),
+        })
+    };
+    summaries.await?.iter().map(listed).collect::<Option<_>>().ok_or_else(|| incomplete(ACTION))
 }
 
 pub async fn update(client: &EksClient, cluster: &str, name: &str, id: &str) -> Result<Option<sdk::Update>, ApiError> {

@@ -123,11 +123,7 @@ fn any_configuration(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 
 /// Parses a configuration that is given as a string, so that it merges like a map.
 pub fn prepare(entry: Node, problems: &mut Problems) -> Node {
-    // Not given means the recommended policies, which whoever comments out the last item does not mean.
-    if let Some(blank) = entry.at_path(&["role", "policyArns"]).filter(|node| node.is_blank()) {
-        let advice = "write `policyArns: []` for none, or remove the key for the recommended ones";
-        problems.add(&blank.at, format!("`policyArns` has no value; {advice}"));
-    }
+    role::check_blanks(&entry, problems);
     let Some(parsed) = entry.get(configuration::KEY).and_then(|values| configuration::parse_string(values, problems))
     else {
         return entry;

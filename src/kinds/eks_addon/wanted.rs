@@ -13,7 +13,7 @@ use super::live::Live;
 use super::spec::{Addon, Association, Setting};
 use super::tags::AddonTags;
 use super::write::Settings;
-use super::{EksAddons, role, version};
+use super::{EksAddons, removal, role, version};
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
 use crate::model::{Difference, History, Marker, Tenure};
@@ -72,6 +72,7 @@ impl<'a> Wanted<'a> {
         let live_associations = details.associations.clone().filter(|list| live.is_some() && !list.is_empty());
         let associations = owned.settle(ASSOCIATIONS, &role::association_setting(facts), live_associations.as_ref());
         owned.fields.extend(role::marker_fields(facts));
+        owned.fields.extend(live.is_some_and(removal::has_found_software).then(|| removal::FOUND_SOFTWARE.to_owned()));
         let tags = AddonTags::new(spec, live)?;
         let marker = Marker {
             fields: owned.fields,
@@ -253,7 +254,7 @@ impl<'a> Wanted<'a> {
         let configuration = self.new_configuration().map(Value::to_string);
         let associations = self.associations.changes().then(|| self.associations.wanted.clone().unwrap_or_default());
         let sets_role = self.role.changes() && self.role.wanted.is_some();
-        // The installed version may no longer be offered, so it is sent only when nothing else is.
+        // An update must name something, so the installed version is sent when nothing else is.
         let is_bare = configuration.is_none() && associations.is_none() && !sets_role;
         Settings {
             version: (self.changes_version() || is_bare).then(|| self.version.to_owned()),

@@ -4,24 +4,27 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use aws_sdk_eks::operation::RequestId;
 use aws_sdk_eks::types as sdk;
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::configuration::{self, Hidden};
+use super::details::Details;
 use super::failure::{Failure, refusal, stale_if_moved};
 use super::live::{AddonStatus, Live, next_command};
 use super::spec::{Addon, Association, ResolveConflicts};
-use super::{EksAddons, eks_of, read, role};
+use super::{EksAddons, eks_of, read, removal, role};
 use crate::api::aws::{EksClient, incomplete};
+use crate::api::found;
 use crate::api::retry::Repeat;
-use crate::api::{ApiError, Class, found};
 use crate::clock;
 use crate::kind::{Interrupted, Stale, Subject, Task};
 use crate::model::Address;
 use crate::model::names::RoleArn;
 use crate::model::tags::{TagEdit, Tags};
+use crate::text::digest;
 
 /// How long reads may still show the state from before a write.
 const LONGEST_LAG: Duration = Duration::from_secs(60);
@@ -73,6 +76,24 @@ pub enum Write {
     Roles(Vec<role::Step>),
 }
 
+/// A write, with the state of the add-on that it was planned on.
+pub struct Planned {
+    write: Write,
+    /// EKS takes no precondition, so where other reads have followed the add-on's, it is read again last.
+    based_on: Option<String>,
+}
+
+impl Planned {
+    pub fn new(write: Write, live: Option<&Live>, details: &Details) -> Self {
+        Self { write, based_on: live.filter(|_| details.has_later_reads()).map(settings_digest) }
+    }
+}
+
+fn settings_digest(Live { arn, version, configuration, role, association_arns, tags, .. }: &Live) -> String {
+    let associations = BTreeSet::from_iter(association_arns);
+    digest(&json!([arn, version, configuration, role, associations, tags]).to_string())
+}
+
 /// What a delete does with the add-on's objects in the cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Software {
@@ -82,14 +103,20 @@ pub enum Software {
 
 /// An add-on that is to be deleted.
 pub struct Doomed {
-    /// Tells it from a namesake that something installs as soon as it has gone.
+    /// Tells it from one of the same name that something installs as soon as it has gone.
     arn: String,
     had_failed: bool,
+    /// Its create failed on software that was there before, which no delete may take.
+    is_blocked: bool,
 }
 
 impl Doomed {
     pub fn of(live: &Live) -> Self {
-        Self { arn: live.arn.clone(), had_failed: live.status == AddonStatus::DeleteFailed }
+        Self {
+            arn: live.arn.clone(),
+            had_failed: live.status == AddonStatus::DeleteFailed,
+            is_blocked: removal::is_blocked(live),
+        }
     }
 }
 
@@ -102,7 +129,7 @@ struct Writer<'a> {
     spec: Option<&'a Addon>,
 }
 
-pub async fn write(task: &Task, subject: &Subject<EksAddons>, write: Write) -> Result<()> {
+pub async fn write(task: &Task, subject: &Subject<EksAddons>, Planned { write, based_on }: Planned) -> Result<()> {
     let eks = eks_of(&subject.cluster)?;
     let client = task.session.api.aws.client(&eks.access, &eks.region).await?;
     let writer = Writer {
@@ -113,12 +140,10 @@ pub async fn write(task: &Task, subject: &Subject<EksAddons>, write: Write) -> R
         address: subject.address(),
         spec: subject.spec.as_deref(),
     };
-    let may_leave_roles =
-        matches!(write, Write::Create { .. } | Write::Roles(_)) && writer.spec.is_some_and(|spec| spec.role.is_some());
-    match Box::pin(writer.send(subject, write)).await {
-        Err(error) if may_leave_roles => Err(Box::pin(writer.tell_of_roles(error)).await),
-        result => result,
+    if based_on.is_some() && based_on != writer.describe().await?.as_ref().map(settings_digest) {
+        bail!(Stale::Moved("the add-on changed while the rest was read".to_owned()));
     }
+    Box::pin(writer.send(subject, write)).await
 }
 
 impl Settings {
@@ -158,26 +183,6 @@ impl Writer<'_> {
             Write::Delete { software, addon } => self.delete(&addon, software).await,
             Write::Roles(steps) => role::write(self.task, subject, steps).await,
         }
-    }
-
-    /// Adds a warning to a final failure that leaves no add-on. IAM roles are made before their add-on, and
-    /// later runs find them through the add-on's marker or through a `role` in the manifest. With no add-on
-    /// there is no marker, so a user who now drops the `role` would leave the roles behind for good.
-    async fn tell_of_roles(&self, mut error: anyhow::Error) -> anyhow::Error {
-        let class = error.downcast_ref::<ApiError>().map_or(Class::Final, |error| error.class);
-        let is_refusal = class == Class::Final && !error.is::<Stale>() && !error.is::<Interrupted>();
-        if !is_refusal || !matches!(self.describe().await, Ok(None)) {
-            return error;
-        }
-        let advice = format!(
-            "; any IAM role that was made for it stays, so if you give up on it, run `trueup destroy --target {}` before you drop its `role`",
-            self.address
-        );
-        if let Some(refusal) = error.downcast_mut::<ApiError>() {
-            refusal.message.push_str(&advice);
-            return error;
-        }
-        anyhow!("{error:#}{advice}")
     }
 
     async fn describe(&self) -> Result<Option<Live>> {
@@ -298,6 +303,7 @@ impl Writer<'_> {
             && settings.role == live.role
             && matches!(live.status, AddonStatus::Active | AddonStatus::Degraded);
         if !has_arrived || failure.is_conflict {
+            failure.lacks_subscription = live.lacks_subscription;
             failure.message += &format!("; the add-on is now {} at {}", live.status, live.version);
             return Err(failure.with_advice(&self.address));
         }
@@ -329,7 +335,11 @@ impl Writer<'_> {
                     watch.pause(&format!("{state}; {}", next_command(&self.address))).await?;
                 }
                 _ if live.status.has_failed() && !may_be_old => {
-                    let failure = Failure { message: state, is_conflict: live.has_conflict };
+                    let failure = Failure {
+                        message: state,
+                        is_conflict: live.has_conflict,
+                        lacks_subscription: live.lacks_subscription,
+                    };
                     return Err(failure.with_advice(&self.address));
                 }
                 _ => watch.pause(&state).await?,
@@ -339,7 +349,7 @@ impl Writer<'_> {
 
     async fn delete(&self, addon: &Doomed, software: Software) -> Result<()> {
         self.task.proceed("deleting")?;
-        let preserve = software == Software::Stays;
+        let preserve = software == Software::Stays || addon.is_blocked;
         let send = |sdk: &aws_sdk_eks::Client| {
             sdk.delete_addon().cluster_name(self.cluster).addon_name(self.name).preserve(preserve).send()
         };
@@ -354,7 +364,7 @@ impl Writer<'_> {
             if live.status != AddonStatus::DeleteFailed {
                 lag = None;
             } else if lag.as_ref().is_none_or(Lag::is_over) {
-                bail!("the add-on is {}; mend that in the cluster, and apply again", live.condition());
+                bail!("the add-on is {}; fix that in the cluster, and apply again", live.condition());
             }
             watch.pause(&format!("the add-on is {}", live.status)).await?;
         }

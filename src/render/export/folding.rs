@@ -2,11 +2,11 @@
 //! entry, and the rest small overrides. Merged for any of the clusters, the result is its own entry again.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_yaml::{Mapping, Value};
 
-use super::references;
+use super::{aim, references};
 use crate::model::Cluster;
 use crate::model::export::Entry;
 use crate::render::fold;
@@ -23,13 +23,14 @@ struct Leaf<'a> {
 
 /// `entries` are one cluster's each, and all have the same `name` or none. `holders` are the clusters
 /// that an entry reaches if it names none.
-pub fn entries(entries: &[(&Cluster, Entry)], holders: &[&str]) -> Vec<Entry> {
+pub fn entries(entries: &[(&Cluster, Entry)], holders: &[&Cluster]) -> Vec<Entry> {
     let mut leaves = Vec::new();
     for (cluster, entry) in entries {
         collect(cluster, &entry.0, &[], &mut leaves);
     }
     // An entry that names its clusters cannot be overridden by another that does.
-    let names_no_clusters = is_nearly_all(entries.len(), holders);
+    let names_no_clusters = aim::is_nearly_all(entries.len(), holders);
+    let mut is_overridden = false;
     let mut shared = Mapping::new();
     let mut overrides: Vec<(Vec<&str>, Leaf)> = Vec::new();
     for mut same_path in fold(leaves, |leaf| leaf.path.clone()) {
@@ -41,6 +42,7 @@ pub fn entries(entries: &[(&Cluster, Entry)], holders: &[&str]) -> Vec<Entry> {
         groups.sort_by_key(|group| Reverse(group.len()));
         if is_on_all && (groups.len() == 1 || (can_be_overridden && groups[0].len() > 1)) {
             insert(&mut shared, &groups.remove(0)[0]);
+            is_overridden |= !groups.is_empty();
         }
         for mut group in groups {
             overrides.push((group.iter().map(|leaf| leaf.cluster.name.as_str()).collect(), group.swap_remove(0)));
@@ -48,8 +50,8 @@ pub fn entries(entries: &[(&Cluster, Entry)], holders: &[&str]) -> Vec<Entry> {
     }
 
     let name = entries.first().and_then(|(_, entry)| entry.0.get("name"));
-    let aimed = |clusters: &[&str], fields: Mapping| {
-        let mut entry = aim(Entry::default().with("name", name), clusters, holders);
+    let named = Entry::default().with("name", name);
+    let with_fields = |mut entry: Entry, fields: Mapping| {
         entry.0.extend(fields);
         entry
     };
@@ -58,29 +60,16 @@ pub fn entries(entries: &[(&Cluster, Entry)], holders: &[&str]) -> Vec<Entry> {
     let has_settings = |fields: &Mapping| fields.keys().any(|key| key != "name");
     if has_settings(&shared) || (name.is_some() && !entries.iter().all(|(_, entry)| has_settings(&entry.0))) {
         let all: Vec<_> = entries.iter().map(|(cluster, _)| cluster.name.as_str()).collect();
-        folded.push(aimed(&all, shared));
+        // One selector cannot override another.
+        let aim = if is_overridden { aim::by_names } else { aim::aim };
+        folded.push(with_fields(aim(named.clone(), &all, holders), shared));
     }
     for same_clusters in fold(overrides, |(clusters, _)| clusters.clone()) {
         let mut fields = Mapping::new();
         same_clusters.iter().for_each(|(_, leaf)| insert(&mut fields, leaf));
-        folded.push(aimed(&same_clusters[0].0, fields));
+        folded.push(with_fields(aim::aim(named.clone(), &same_clusters[0].0, holders), fields));
     }
     folded
-}
-
-/// More than two thirds. An override of a shared value is for half at most, so it always names its clusters.
-fn is_nearly_all(count: usize, holders: &[&str]) -> bool {
-    3 * count > 2 * holders.len()
-}
-
-/// Names the clusters, or else the few that are left out.
-fn aim(entry: Entry, clusters: &[&str], holders: &[&str]) -> Entry {
-    if !is_nearly_all(clusters.len(), holders) {
-        return entry.with("clusters", clusters);
-    }
-    let chosen: HashSet<&str> = clusters.iter().copied().collect();
-    let left_out: Vec<&str> = holders.iter().copied().filter(|name| !chosen.contains(name)).collect();
-    entry.with("except", left_out)
 }
 
 fn collect<'a>(cluster: &'a Cluster, fields: &Mapping, above: &[Value], leaves: &mut Vec<Leaf<'a>>) {
@@ -138,7 +127,7 @@ mod tests {
         let with_entries = clusters.iter().zip(live).filter(|(_, text)| !text.is_empty());
         let parse = |text: &str| Entry(serde_yaml::from_str(&format!("{{{text}}}")).unwrap());
         let all: Vec<_> = with_entries.map(|(cluster, text)| (cluster, parse(text))).collect();
-        let holders: Vec<&str> = clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+        let holders: Vec<_> = clusters.iter().collect();
         serde_yaml::to_value(entries(&all, &holders)).unwrap()
     }
 

@@ -1,14 +1,16 @@
 //! A manifest written from what is live.
 
+mod aim;
 mod folding;
 mod references;
 mod yaml;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde_yaml::{Mapping, Value};
 
+pub use references::are_alike;
 pub use yaml::yaml;
 
 use super::fold;
@@ -17,7 +19,7 @@ use crate::model::cluster::KubeSource;
 use crate::model::export::{Entry, Exported};
 use crate::model::{Cluster, Warning};
 
-fn cluster_entry(cluster: &Cluster) -> Result<Entry> {
+fn cluster_entry(cluster: &Cluster, label_keys: &BTreeSet<String>) -> Result<Entry> {
     let cloud_name = Some(cluster.cloud_name()).filter(|name| *name != cluster.name);
     let mut entry = Entry::default().with("name", &cluster.name);
     if let Some(eks) = cluster.eks() {
@@ -40,7 +42,8 @@ fn cluster_entry(cluster: &Cluster) -> Result<Entry> {
         };
         source.with("namespaces", &access.namespaces)
     });
-    Ok(entry.with("aks", aks).with("kube", kube).with("paused", &cluster.paused))
+    let labels = aim::labels_to_declare(cluster, label_keys);
+    Ok(entry.with("aks", aks).with("kube", kube).with("labels", labels).with("paused", &cluster.paused))
 }
 
 fn escaped(mut entry: Entry, warnings: &mut Vec<Warning>) -> Entry {
@@ -56,11 +59,8 @@ fn take_companions(entries: &mut [(&Cluster, Entry)], key: &str) -> Vec<Value> {
 }
 
 pub fn manifest(stack: &str, clusters: &[Cluster], kinds: &[Exported], warnings: &mut Vec<Warning>) -> Result<Value> {
-    let mut cluster_entries = Vec::new();
-    for cluster in clusters {
-        cluster_entries.push(escaped(cluster_entry(cluster)?, warnings));
-    }
-    let mut document = Entry::default().with("stack", stack).with("clusters", cluster_entries);
+    let mut sections = Entry::default();
+    let mut label_keys = BTreeSet::new();
     let listed: HashMap<_, _> = clusters.iter().map(|cluster| (&cluster.name, cluster)).collect();
     for kind in kinds {
         let mut entries = Vec::new();
@@ -68,15 +68,22 @@ pub fn manifest(stack: &str, clusters: &[Cluster], kinds: &[Exported], warnings:
             entries.extend(listed.get(name).map(|&cluster| (cluster, escaped(entry.clone(), warnings))));
         }
         if let Some(key) = kind.companion_key {
-            document = document.with(key, take_companions(&mut entries, key));
+            sections = sections.with(key, take_companions(&mut entries, key));
         }
-        let name_of = |entry: &Entry| entry.0.get("name").and_then(Value::as_str).map(str::to_owned);
+        let name_of = |entry: &Entry| entry.name().map(str::to_owned);
         let mut by_name = fold(entries, |(_, entry)| name_of(entry));
-        by_name.sort_by_key(|namesakes| name_of(&namesakes[0].1));
-        let holders: Vec<&str> =
-            kind.holders.iter().filter(|name| listed.contains_key(name)).map(String::as_str).collect();
-        let folded: Vec<_> = by_name.iter().flat_map(|namesakes| folding::entries(namesakes, &holders)).collect();
-        document = document.with(kind.key, folded);
+        by_name.sort_by_key(|same_name| name_of(&same_name[0].1));
+        let holders: Vec<&Cluster> = kind.holders.iter().filter_map(|name| listed.get(name).copied()).collect();
+        let folded: Vec<_> = by_name.iter().flat_map(|same_name| folding::entries(same_name, &holders)).collect();
+        let selectors = folded.iter().filter_map(|entry| entry.0.get("selector")?.as_mapping());
+        label_keys.extend(selectors.flat_map(Mapping::keys).filter_map(Value::as_str).map(str::to_owned));
+        sections = sections.with(kind.key, folded);
     }
+    let mut cluster_entries = Vec::new();
+    for cluster in clusters {
+        cluster_entries.push(escaped(cluster_entry(cluster, &label_keys)?, warnings));
+    }
+    let mut document = Entry::default().with("stack", stack).with("clusters", cluster_entries);
+    document.0.extend(sections.0);
     Ok(Value::Mapping(document.0))
 }

@@ -51,7 +51,7 @@ impl Aside {
             (Some("clusters"), Value::Sequence(all), TOP_LEVEL) => {
                 all.iter().map(|one| self.set(on_one_line(one))).collect()
             }
-            (Some("clusters" | "except"), _, IN_ENTRY) => self.set(on_one_line(value)),
+            (Some("clusters" | "except" | "selector"), _, IN_ENTRY) => self.set(on_one_line(value)),
             _ => self.replace(value, depth + 1),
         }
     }

@@ -34,6 +34,9 @@ pub struct EksCluster {
     /// For each `clientRequestToken`, the request's body and the reply.
     pub(crate) replies: BTreeMap<String, (Value, Value)>,
     pub insights: Vec<Insight>,
+    pub has_auto_mode: bool,
+    /// It is one of the older local clusters on an Outpost, which have no add-ons.
+    pub is_local: bool,
 }
 
 /// What EKS has found about a cluster's readiness for a Kubernetes minor.

@@ -110,9 +110,15 @@ fn read(pager: &Pager, cluster: &EksCluster, endpoints: &Endpoints) -> Result<Va
             "status": cluster.status, "tags": cluster.tags, "platformVersion": format!("eks.{PLATFORM}"),
             "createdAt": 1_735_689_600, "endpoint": endpoints.kube_server(&cluster.kube),
             "identity": {"oidc": {"issuer": format!("https://{}", cluster.oidc_issuer())}},
+            "computeConfig": {"enabled": cluster.has_auto_mode},
+            "id": cluster.is_local.then(|| format!("id-of-{}", cluster.name)),
+            "outpostConfig": cluster.is_local.then(|| json!({"outpostArns": [], "controlPlaneInstanceType": "m5.large"})),
             "certificateAuthority": {"data": endpoints.ca_base64()},
             "roleArn": format!("arn:aws:iam::{}:role/eks-cluster", cluster.account),
         }})),
+        "ListAddons" if cluster.is_local => {
+            Err(error(400, "InvalidRequestException", "Add-ons are not supported for local clusters"))
+        }
         "ListAddons" => {
             let shown = cluster.addons.iter().filter(|(_, addon)| !addon.is_hidden());
             pager.page("addons", shown.map(|(name, _)| json!(name)))

@@ -153,9 +153,8 @@ impl<'a> Writer<'a> {
         let minor = &self.cluster.version;
         let unknown = || invalid(&format!("Addon {name} specified is not supported in {minor} kubernetes version"));
         let offer = self.catalog.get(name).ok_or_else(unknown)?;
-        let is_installed = self.cluster.addons.get(name).map(|addon| addon.version.as_str()) == version;
         let release = match version {
-            Some(version) => offer.release(version).filter(|found| is_installed || found.runs_on(minor)),
+            Some(version) => offer.release(version).filter(|found| found.runs_on(minor)),
             None => offer.releases.iter().find(|release| release.default_for.contains(minor)),
         };
         Ok((offer, release.ok_or_else(|| invalid("Addon version specified is not supported"))?))
@@ -191,7 +190,9 @@ impl<'a> Writer<'a> {
                 found.namespace == namespace && found.service_account == account && found.owner.as_deref() != Some(name)
             });
             if is_taken {
-                return Err(in_use(&format!("Association already exists for service account {account}")));
+                return Err(in_use(&format!(
+                    "The service account {account} is already associated with a different IAM role"
+                )));
             }
         }
         Ok(())
@@ -222,7 +223,8 @@ impl<'a> Writer<'a> {
             _ => {}
         }
         const AGENT: &str = "eks-pod-identity-agent";
-        let has_agent = self.cluster.preserved.contains(AGENT)
+        let has_agent = (self.cluster.has_auto_mode && name != "vpc-cni")
+            || self.cluster.preserved.contains(AGENT)
             || self.cluster.addons.get(AGENT).is_some_and(|agent| agent.status != "CREATING");
         if !has_agent && !items(&body["podIdentityAssociations"]).is_empty() {
             return Outcome::Degrades { heals_after: None };

@@ -122,15 +122,10 @@ fn the_conditions_on_a_version_count_when_one_is_chosen() {
     edit_release(&world, "fluent-bit", "v4.2.8-eksbuild.1", |release| release.needs_configuration = true);
     assert_refused(
         &world,
-        &[
-            (
-                "{name: coredns, version: v1.11.4-eksbuild.10}",
-                &["platform version eks.13+, and the cluster has eks.12"],
-            ),
-            ("{name: fluent-bit}", &["needs `configurationValues`; `trueup catalog fluent-bit`"]),
-        ],
+        &[("{name: coredns, version: v1.11.4-eksbuild.10}", &["platform version eks.13+, and the cluster has eks.12"])],
     );
-    declare(&world, &["{name: coredns, version: latest}"]);
+    // The flag of fluent-bit asks for configuration, and its schema for none.
+    declare(&world, &["{name: coredns, version: latest}", "{name: fluent-bit}"]);
     world.apply();
     assert_eq!(world.addon("prod", "coredns").unwrap().version, "v1.11.4-eksbuild.2");
 }
@@ -143,6 +138,19 @@ fn a_missing_role_and_a_stranded_version_get_warnings() {
     declare(&world, &entries);
     let plan = world.plan().says("aws-ebs-csi-driver: it needs IAM permissions").never_says("vpc-cni: it needs");
     plan.says("coredns: v1.10.1-eksbuild.1 is not offered for Kubernetes 1.32");
+}
+
+#[test]
+fn an_update_at_a_stranded_version_fails_the_plan_and_its_tags_can_still_change() {
+    let world = prod();
+    world.install_addon("prod", "coredns", "v1.11.3-eksbuild.1");
+    world.state().aws.cluster("prod").version = "1.33".into();
+    let configured = "name: coredns, configurationValues: {replicaCount: 3}";
+    assert_refused(&world, &[(&format!("{{{configured}}}"), &["EKS cannot update coredns at v1.11.3-eksbuild.1"])]);
+    for entry in ["{name: coredns, tags: {team: core}}", &format!("{{{configured}, version: default}}")] {
+        declare(&world, &[entry]);
+        world.apply();
+    }
 }
 
 #[test]

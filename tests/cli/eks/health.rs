@@ -177,3 +177,11 @@ fn a_sick_add_on_goes_back_with_no_flag_and_waits_for_no_dependency() {
     assert_eq!(live(&world, "coredns").version, OLD_DNS);
     world.assert_in_sync();
 }
+
+#[test]
+fn a_create_that_lacks_a_subscription_says_to_install_it_again() {
+    let world = prod();
+    script_once(&world, "metrics-server", Outcome::Fails(Issue::new("AddonSubscriptionNeeded", "Subscribe first")));
+    declare(&world, "{name: metrics-server}");
+    world.try_apply().fails().says("AWS Marketplace").says("`trueup destroy --target prod/addon/metrics-server`");
+}

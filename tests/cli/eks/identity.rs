@@ -53,7 +53,16 @@ fn associations_are_sent_only_when_they_change() {
 fn an_association_that_exists_by_itself_is_explained_and_kept() {
     let world = prod();
     associate(&world, None, "aws-node");
-    declare(&world, &cni_associated(OTHER_ROLE));
+    let id = world.state().aws.cluster("prod").associations.keys().next().unwrap().clone();
+    declare(&world, "{name: vpc-cni}");
+    world.plan().never_says("has no role");
+    for entry in ["{name: vpc-cni, role: recommended}", &cni_associated(OTHER_ROLE)] {
+        declare(&world, entry);
+        refused(&world).says("kube-system/aws-node").says(&id).says("delete that one first");
+    }
+
+    // Without the right to list them, the refusal of EKS is explained, and not retried.
+    answer(&world, "ListPodIdentityAssociations", refusal(403, "AccessDeniedException", "no"));
     world.try_apply().fails().says("delete that one first");
     assert_eq!(world.take_writes(), ["CreateAddon"]);
     assert_eq!(associated_roles(&world), [ROLE]);
@@ -75,6 +84,79 @@ fn associations_without_the_agent_get_a_warning() {
     world.plan().says("need eks-pod-identity-agent");
     world.install_addon("prod", AGENT, "v1.3.4-eksbuild.1");
     world.plan().never_says("need eks-pod-identity-agent");
+}
+
+#[test]
+fn moving_running_pods_to_pod_identity_with_no_agent_is_a_loss_and_the_warning_lasts() {
+    for (name, version) in [("vpc-cni", None), ("vpc-cni", Some(DEFAULT_CNI)), (EBS, Some(DEFAULT_EBS))] {
+        let world = prod();
+        version.inspect(|version| world.install_addon("prod", name, version));
+        declare(&world, &format!("{{name: {name}, role: recommended}}"));
+        world.run_read_only(&["apply", "--auto-approve"]).fails().says("move to pod identity").says("--allow-delete");
+        declare(&world, &format!("{{name: {name}, role: recommended}}, {{name: {AGENT}}}"));
+        world.run(&["apply", "--auto-approve"]).succeeds();
+
+        world.state().aws.cluster("prod").addons.remove(AGENT);
+        declare(&world, &format!("{{name: {name}, role: recommended}}"));
+        assert_eq!(world.plan().says("need eks-pod-identity-agent").changes(), NO_WRITES);
+    }
+}
+
+#[test]
+fn auto_mode_needs_no_agent_and_has_some_add_ons_built_in() {
+    let world = prod();
+    world.state().aws.cluster("prod").has_auto_mode = true;
+    converge(&world, "{name: external-dns, role: {trust: irsa}}");
+    declare(&world, "{name: external-dns, role: recommended}, {name: coredns}");
+    let applied = world.run(&["apply", "--auto-approve"]).succeeds().never_says(AGENT);
+    applied.says("coredns: Auto Mode has this built in").never_says("external-dns: Auto Mode");
+    world.assert_in_sync();
+}
+
+#[test]
+fn cert_manager_goes_before_adot_and_its_absence_gets_a_warning() {
+    let world = prod();
+    world.state().settings.operation_time = Duration::from_millis(200);
+    declare(&world, "{name: adot}");
+    world.plan().says("it needs cert-manager");
+    declare(&world, "{name: adot}, {name: cert-manager}");
+    world.apply().never_says("it needs cert-manager");
+    assert_eq!(created(&world), ["cert-manager", "adot"]);
+    declare(&world, "{name: adot}");
+    refused(&world).says("adot stays and depends on it");
+}
+
+#[test]
+fn a_corefile_without_ready_gets_a_warning_when_it_is_sent_or_upgraded_under() {
+    const WARNING: &str = "its Corefile has no `ready`";
+    let world = prod();
+    let coredns =
+        |plugins: &str| format!(r#"{{name: coredns, configurationValues: {{corefile: ".:53 {{\n{plugins}\n}}"}}}}"#);
+    declare(&world, &coredns(r"health\nready"));
+    world.plan().never_says(WARNING);
+    declare(&world, &coredns("health"));
+    world.apply().says(WARNING);
+    world.plan().never_says(WARNING);
+    declare(&world, &format!("{}, {{name: coredns, version: latest}}", coredns("health")));
+    world.plan().says(WARNING);
+}
+
+#[test]
+fn an_association_that_a_rival_apply_replaces_is_not_taken_for_none() {
+    // The first read is the plan's, and the second is that of the change itself.
+    for nth in [1, 2] {
+        let world = prod_with(&format!("{{name: {AGENT}}}, {}", cni_associated(ROLE)));
+        let mut reads = 1..;
+        world.before(move |request, state| {
+            if request.operation == "DescribePodIdentityAssociation" && reads.next() == Some(nth) {
+                let cluster = state.aws.cluster("prod");
+                let (_, old) = cluster.associations.pop_first().unwrap();
+                cluster.associate(Association { role: OTHER_ROLE.into(), ..old });
+            }
+            Verdict::Proceed
+        });
+        assert_eq!(converge(&world, &format!("{{name: {AGENT}}}, {}", cni_associated(OTHER_ROLE))), NO_WRITES);
+    }
 }
 
 #[test]

@@ -207,6 +207,9 @@ fn pasted_eksctl_fields_say_what_to_write_instead() {
           podIdentityAssociations: [{serviceAccountName: a, roleARN: b}]}",
     );
     let output = refused(&world).says("trueup.yaml:3").says("attachPolicyARNs").says("wellKnownPolicies");
-    output.says("write `role: {policyArns: […]}`").says("write `serviceAccountRoleArn`").says("write `serviceAccount`");
+    output
+        .says("write `role: {trust: irsa, policyArns: […]}`")
+        .says("write `serviceAccountRoleArn`")
+        .says("write `serviceAccount`");
     assert!(world.requests().is_empty());
 }

@@ -95,3 +95,47 @@ fn an_unknown_cluster_is_named_with_what_to_check() {
     declare(&world, "{name: coredns}");
     refused(&world).says("EKS has no cluster prod in us-east-1").says("check `eks.name`");
 }
+
+#[test]
+fn an_edit_made_while_a_reply_is_on_its_way_is_not_erased() {
+    const SLOW: Duration = Duration::from_millis(2500);
+    // The last reply is quick, so only reading the add-on after it shows the edit.
+    for (operation, delay) in [("DescribeAddon", SLOW), ("DescribePodIdentityAssociation", Duration::ZERO)] {
+        let world = prod();
+        world.install_addon("prod", "vpc-cni", DEFAULT_CNI);
+        associate(&world, Some("vpc-cni"), "aws-node");
+        world.state().aws.cluster("prod").preserved.insert(AGENT.into());
+        let associations = format!("podIdentityAssociations: [{{serviceAccount: aws-node, roleArn: '{ROLE}'}}]");
+        let cni = |target: u32| {
+            format!("{{name: vpc-cni, {associations}, configurationValues: {{env: {{WARM_IP_TARGET: {target}}}}}}}")
+        };
+        converge(&world, &cni(1));
+
+        // A rehearsal counts the reads, so that the edit follows the last one before the update.
+        let rehearsal = world.fork();
+        declare(&rehearsal, &cni(2));
+        rehearsal.apply();
+        let before_update = rehearsal.requests().into_iter().take_while(|sent| sent.operation != "UpdateAddon");
+        let last = before_update.filter(|sent| sent.operation == operation).count();
+        let mut reads = 1..;
+        world.after(move |request, state| {
+            if request.operation != operation || reads.next() != Some(last) {
+                return Verdict::Proceed;
+            }
+            let edited = json!({"env": {"WARM_IP_TARGET": "1", "MAX_ENI": "4"}});
+            state.aws.cluster("prod").addon("vpc-cni").configuration = Some(edited.to_string());
+            Verdict::Delay(delay)
+        });
+        converge(&world, &cni(2));
+        assert_eq!(live_configuration(&world, "vpc-cni"), json!({"env": {"WARM_IP_TARGET": "2", "MAX_ENI": "4"}}));
+    }
+}
+
+#[test]
+fn a_local_cluster_without_add_ons_does_not_fail_its_region() {
+    let world = prod();
+    world.eks("outpost");
+    world.state().aws.cluster("outpost").is_local = true;
+    world.manifest("stack: platform\ndiscover: [{eks: {regions: [us-east-1]}}]\neksAddons: [{name: coredns}]");
+    assert_eq!(world.plan().says("outpost.us-east-1 is skipped").changes(), ["create prod.us-east-1/addon/coredns"]);
+}

@@ -80,3 +80,36 @@ fn exclusive_refuses_release_and_counts_an_adoption_as_a_create() {
     exclusively("");
     assert_eq!(world.plan().changes(), ["delete prod/addon/aws-ebs-csi-driver"]);
 }
+
+#[test]
+fn software_that_was_there_before_a_create_is_not_deleted_with_the_add_on() {
+    const NAME: &str = "metrics-server";
+    for (first, retry) in [
+        ("", None),
+        ("onRemove: delete", None),
+        ("onRemove: delete", Some("onRemove: delete")),
+        ("", Some("resolveConflicts: overwrite")),
+    ] {
+        let world = prod();
+        world.state().aws.cluster("prod").conflicts.insert(NAME.into());
+        for fields in [Some(first), retry].into_iter().flatten() {
+            declare(&world, &format!("{{name: {NAME}, {fields}}}"));
+            world.try_apply().exits(if fields.contains("overwrite") { 0 } else { 1 });
+        }
+        declare(&world, "");
+        world.apply().says("its software keeps running");
+        assert_eq!(preserved(&world), [NAME], "{first}, then {retry:?}");
+    }
+}
+
+#[test]
+fn moving_a_failed_create_to_another_namespace_leaves_the_software_that_was_in_its_way() {
+    let world = prod();
+    world.state().aws.cluster("prod").conflicts.insert("metrics-server".into());
+    declare(&world, "{name: metrics-server, onRemove: delete}");
+    world.try_apply().fails();
+    world.state().aws.cluster("prod").conflicts.clear();
+    declare(&world, "{name: metrics-server, onRemove: delete, namespace: metrics}");
+    world.apply();
+    assert_eq!(sent(&world, "DeleteAddon")[0].param("preserve").as_deref(), Some("true"));
+}

@@ -1,6 +1,9 @@
 //! The IAM roles that trueup makes for add-ons.
 
+mod leftovers;
 mod moto;
+mod policies;
+mod requests;
 mod safety;
 
 use std::collections::BTreeSet;
@@ -12,7 +15,7 @@ use super::*;
 const ACCOUNT: &str = "ebs-csi-controller-sa";
 const EBS_POLICY: &str = "arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy";
 const EDGE: &str = "arn:aws:iam::111122223333:policy/edge";
-const INLINE: &str = "policy: {Statement: [{Effect: Allow, Action: [kms:Decrypt, kms:CreateGrant], Resource: ['key/${aws:userid} +%']}]}";
+const INLINE: &str = "policy: {Statement: [{Effect: Allow, Action: [kms:Decrypt, kms:CreateGrant], Resource: ['arn:aws:kms:*:*:key/${aws:userid} +%']}]}";
 const APPLY: [&str; 3] = ["apply", "--auto-approve", "--allow-delete"];
 const DESTROY: [&str; 2] = ["destroy", "--auto-approve"];
 
@@ -48,6 +51,10 @@ fn steps_to(world: &World, entries: &str) -> String {
     // A read that lags may call for a write again.
     names.dedup();
     names.join(" ")
+}
+
+fn deny(world: &World, operation: &'static str) {
+    answer(world, operation, Verdict::Reply(Reply::error(Service::Iam, 403, "AccessDenied", "no")));
 }
 
 fn calls_to_iam(world: &World) -> usize {
@@ -214,17 +221,20 @@ fn what_iam_or_eks_would_refuse_is_said_with_its_cause() {
     world.state().aws.iam.missing.extend([EDGE.into(), format!("arn:aws:iam::111122223333:oidc-provider/{issuer}")]);
     for (fields, cause) in [
         ("role: {trust: irsa}".to_owned(), "OIDC provider"),
+        (format!("role: {{policyArns: ['{EDGE}']}}"), "policy/edge does not exist in IAM"),
+        (format!("role: {{permissionsBoundary: '{EDGE}'}}"), "policy/edge does not exist in IAM"),
         ("role: {serviceAccount: ebs-csi-controller}".to_owned(), "trueup.yaml:3"),
         ("role: {policy: {Statement: [{Effect: Allow}]}}".to_owned(), "exactly one of `Action`"),
         (format!("role: recommended, serviceAccountRoleArn: '{ROLE}'"), "remove one"),
-        (format!("attachPolicyARNs: ['{EDGE}']"), "role: {policyArns:"),
+        (format!("attachPolicyARNs: ['{EDGE}']"), "role: {trust: irsa, policyArns:"),
         ("useDefaultPodIdentityAssociations: true".to_owned(), "role: recommended"),
     ] {
         declare(&world, &format!("{{name: {EBS}, {fields}}}"));
         refused(&world).says(cause);
     }
 
-    // The role of a create that failed goes with the next destroy.
+    // Without the right to ask, the write tells. The role that it leaves goes with the next destroy.
+    deny(&world, "GetPolicy");
     declare(&world, &driver(&format!("role: {{policyArns: ['{EDGE}']}}")));
     world.state().aws.iam.lag = Some(Duration::ZERO);
     world.try_apply().fails().says(EDGE).says("does not exist");
@@ -241,6 +251,8 @@ fn an_iam_that_cannot_be_read_leads_to_no_write() {
         answer(&world, operation, Verdict::Reply(Reply::error(Service::Iam, status, code, "no")));
         refused(&world).says(operation);
         world.run_read_only(&DESTROY).fails().says(operation);
+        assert_eq!(world.run(&["export", "--stack", "platform"]).fails().says(operation).stdout, "");
+        world.run(&["describe", &format!("prod/addon/{EBS}")]).succeeds().never_says(operation);
         world.clear_hooks();
     }
 }

@@ -28,7 +28,6 @@ fn one_change_on_many_clusters_is_printed_once_with_its_waves() {
           wave 1 (canary)  c-1
           wave 2           7 clusters: c-2, c-3, c-4, … (-v lists all)
 
-    warning: c-2/addon/vpc-cni: it needs IAM permissions and has no role; add `role`, unless the nodes' role is meant to give them
     Read AWS account 111122223333.
     Plan for eksAddons: 0 to create, 8 to update, 0 to delete. 1 in sync.
     --- stderr

@@ -239,7 +239,7 @@ fn update_keeps_to_what_every_cluster_runs_and_changes_nothing_when_one_is_unrea
 fn a_pin_by_minor_moves_within_its_minor_when_no_version_runs_on_both() {
     let world = two_clusters("eksAddons: [{name: coredns, version: {1.32: v1.11.1-eksbuild.9}}]");
     world.run(&["outdated", "--kubernetes", "1.34", "--update", "default"]).succeeds().never_says("one pin for each");
-    assert!(world.read("trueup.yaml").contains("{1.32: v1.11.4-eksbuild.2}"));
+    assert!(world.read("trueup.yaml").contains(r#"{1.32: v1.11.4-eksbuild.2, "1.34": v1.12.3-eksbuild.1}"#));
 }
 
 #[test]
@@ -255,9 +255,30 @@ fn the_guide_to_a_kubernetes_upgrade_works_as_written() {
     let world = World::new();
     let outputs = world.follow(include_str!("../../../docs/kubernetes-upgrade.md"));
     outputs[1].clone().stdout_has("3 of 3 add-ons block");
-    outputs[2].clone().stdout_has("v1.11.4-eksbuild.2").stdout_has("v0.8.0-eksbuild.2").stdout_has("2 pins");
+    outputs[2].clone().stdout_has("v1.11.4-eksbuild.2").stdout_has("v0.8.0-eksbuild.2").stdout_has("3 pins");
     let last = world.run(&["outdated", "--sandbox", "-o", "json"]).succeeds().json();
     for addon in last["addons"].as_array().unwrap() {
         assert_eq!([&addon["kubernetes"], &addon["installed"]], [&json!("1.33"), &addon["default"]]);
     }
+}
+
+#[test]
+fn an_update_for_the_next_minor_adds_its_key_once_for_all_clusters() {
+    let world = World::new();
+    let clusters = crate::pipeline::many_clusters(&world, 2);
+    world.state().aws.cluster("c-1").version = "1.31".into();
+    let manifest = |of_proxy: &str, of_dns: &str| {
+        let proxy = format!("      '1.31': v1.31.3-eksbuild.2\n      '1.32': v1.32.0-eksbuild.2  # stays\n{of_proxy}");
+        let dns = format!("  - {{name: coredns, version: {{1.31: default, 1.32: latest{of_dns}}}}}\n");
+        format!("{clusters}eksAddons:\n  - name: kube-proxy\n    version:\n{proxy}{dns}")
+    };
+    world.write("trueup.yaml", manifest("", ""));
+    let update = ["outdated", "--kubernetes", "1.33", "--update", "default", "--detailed-exitcode", "-o", "json"];
+    let added = &world.run_read_only(&update).exits(2).json()["updates"][0];
+    assert_eq!(json!([added["from"], added["kubernetes"], added["clusters"]]), json!([null, "1.33", ["c-1", "c-2"]]));
+    assert_eq!(world.read("trueup.yaml"), manifest("      \"1.33\": v1.33.0-eksbuild.2\n", r#", "1.33": latest"#));
+    world.run(&update).succeeds();
+
+    world.state().aws.cluster("c-2").version = "1.33".into();
+    world.apply();
 }

@@ -6,28 +6,35 @@ use serde_json::{Value, json};
 use super::choice::locate;
 use super::schema::Fault;
 use super::{Schema, refusal};
+use crate::kinds::eks_addon::AGENT;
 use crate::kinds::eks_addon::configuration::{self, KEY};
-use crate::kinds::eks_addon::spec::{Addon, Setting};
+use crate::kinds::eks_addon::spec::Addon;
 use crate::kinds::eks_addon::wanted::{Facts, Wanted};
 use crate::manifest::{Location, Node, Problems};
 use crate::model::access::account_of;
 
 const ROLE: &str = "serviceAccountRoleArn";
 const ASSOCIATIONS: &str = "podIdentityAssociations";
+const BUILT_INTO_AUTO_MODE: [&str; 5] = ["vpc-cni", "coredns", "kube-proxy", "aws-ebs-csi-driver", AGENT];
 
 /// Gives the warnings, when there is nothing to refuse.
 pub fn check(facts: Facts, wanted: &Wanted) -> Result<Vec<String>> {
     let mut checker = Checker { facts, wanted, problems: Problems::default() };
     checker.role_accounts();
+    checker.foreign_associations();
     if !checker.problems.is_empty() {
         bail!("{}", checker.problems);
     }
+    checker.stranded_update();
     checker.associations();
     checker.configuration();
     if !checker.problems.is_empty() {
         return Err(refusal(checker.problems));
     }
-    Ok([checker.missing_role(), checker.stranded(), checker.lost_nodes()].into_iter().flatten().collect())
+    Ok([checker.missing_role(), checker.stranded(), checker.lost_nodes(), checker.built_in()]
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 /// Whether a version on the way takes the live configuration. If not, it must get the wanted one.
@@ -76,6 +83,37 @@ impl Checker<'_> {
         }
     }
 
+    /// EKS cannot hand an association over to an add-on.
+    fn foreign_associations(&mut self) {
+        let Facts { spec, details, .. } = self.facts;
+        let key = if spec.role.is_some() { "role" } else { ASSOCIATIONS };
+        for foreign in &details.foreign_associations {
+            let mut wanted = self.wanted.associations.wanted.iter().flatten();
+            if wanted.any(|association| association.service_account == foreign.service_account) {
+                let message = format!(
+                    "{}/{} has the pod identity association {}, which an add-on cannot take over; delete that one first, or remove `{key}`",
+                    foreign.namespace, foreign.service_account, foreign.id
+                );
+                self.problems.add(&locate(spec, &[key]), message);
+            }
+        }
+    }
+
+    /// EKS refuses any update at a version that it does not offer, even one that leaves the version out.
+    fn stranded_update(&mut self) {
+        let Facts { live, details, .. } = self.facts;
+        let is_updated = live.is_some_and(|live| live.status.has_failed() || self.wanted.takes_an_update());
+        if is_updated && !details.terms.catalog.offers(self.wanted.version) {
+            let message = format!(
+                "EKS cannot update {} at {}, which is not offered for Kubernetes {}; give it a `version` from `trueup outdated` in the same change",
+                self.name(),
+                self.wanted.version,
+                details.minor
+            );
+            self.problems.add(&self.at_version(), message);
+        }
+    }
+
     fn associations(&mut self) {
         let Facts { spec, live, details, .. } = self.facts;
         // A reply without a schema is EKS's way to say that it has forgotten the version.
@@ -112,16 +150,11 @@ impl Checker<'_> {
         }
         let Ok(document) = self.wanted.document() else { return };
         let is_required = details.terms.catalog.conditions.get(version).is_some_and(|c| c.requires_configuration);
-        let is_empty = document == json!({});
-        if (is_required || !is_empty)
+        // Many add-ons are flagged as needing configuration and install with none, so only the schema refuses.
+        if (is_required || document != json!({}))
             && let Some(schema) = &details.schema
         {
             self.refuse(schema, version, &document);
-        }
-        if is_required && is_empty && self.problems.is_empty() {
-            let name = self.name();
-            let message = format!("{name} {version} needs `{KEY}`; `trueup catalog {name}` lists its keys");
-            self.problems.add(&locate(self.facts.spec, &[KEY]), message);
         }
         // From the first step that refuses the live configuration, the wanted one goes along.
         for (step, schema) in details.terms.step_schemas.iter().skip_while(|(step, _)| step_takes(facts, step)) {
@@ -147,19 +180,16 @@ impl Checker<'_> {
         }
     }
 
-    /// An entry that says anything of roles, even `null`, has considered them.
     fn missing_role(&self) -> Option<String> {
-        let Facts { spec, live, details, .. } = self.facts;
-        let is_considered = written(spec, "role").is_some()
-            || spec.service_account_role_arn != Setting::Unmentioned
-            || spec.pod_identity_associations != Setting::Unmentioned;
-        let keeps_associations =
-            live.is_some_and(|live| !live.association_arns.is_empty()) && !self.wanted.associations.changes();
-        let has_role = self.wanted.role.wanted.is_some() || keeps_associations;
-        let needs_role = details.terms.catalog.conditions.get(self.wanted.version)?.requires_iam;
         let warning =
             "it needs IAM permissions and has no role; add `role`, unless the nodes' role is meant to give them";
-        (needs_role && !has_role && !is_considered).then(|| warning.to_owned())
+        self.facts.details.lacks_role.then(|| warning.to_owned())
+    }
+
+    fn built_in(&self) -> Option<String> {
+        let is_built_in = self.facts.details.has_auto_mode && BUILT_INTO_AUTO_MODE.contains(&self.name());
+        let warning = "Auto Mode has this built in, so the add-on serves only the cluster's other nodes, if it has any";
+        (is_built_in && self.facts.live.is_none()).then(|| warning.to_owned())
     }
 
     /// A cluster upgrade moves no add-on, and neither does a wish that the installed version meets.

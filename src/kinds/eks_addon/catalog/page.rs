@@ -76,8 +76,11 @@ fn entry(name: &str, published: &Published, accounts: &[ServiceAccount], keys: &
     if published.requires_configuration {
         let required = keys.iter().filter(|key| key.required && !key.path.contains('.'));
         let names: Vec<_> = required.map(|key| key.path.as_str()).collect();
-        let which = if names.is_empty() { String::new() } else { format!(" with {}", names.join(", ")) };
-        lines.push(format!("    # It needs `configurationValues`{which}."));
+        lines.push(if names.is_empty() {
+            "    # Its publisher expects `configurationValues`.".to_owned()
+        } else {
+            format!("    # It needs `configurationValues` with {}.", names.join(", "))
+        });
     }
     lines.iter().map(|line| format!("{}\n", crate::text::inert(line))).collect()
 }

@@ -26,8 +26,13 @@ pub(super) async fn read(
     client: &EksClient,
     cloud_name: &str,
     cluster: &str,
-    minor: &str,
+    running: &str,
 ) -> Result<Vec<Insight>, ApiError> {
+    // EKS has insights only for the minor after the running one, which is the first step to any later one.
+    let Some(number) = running.strip_prefix("1.").and_then(|number| number.parse::<u32>().ok()) else {
+        return Ok(Vec::new());
+    };
+    let minor = format!("1.{}", number + 1);
     let filter = InsightsFilter::builder().categories(Category::UpgradeReadiness).kubernetes_versions(minor).build();
     let pages = client.pages(
         "ListInsights",

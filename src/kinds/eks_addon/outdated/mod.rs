@@ -1,6 +1,7 @@
 //! Installed add-ons against the catalog, and against the Kubernetes minor to come.
 
 mod insights;
+mod missing_keys;
 mod origins;
 mod pins;
 pub mod rewrite;
@@ -166,7 +167,7 @@ impl Inquiry<'_> {
         }
         let whole = kind_address::<EksAddons>(&cluster.name);
         if self.scope.includes(&whole) {
-            match insights::read(&site.client, &eks_of(cluster)?.name, &cluster.name, next).await {
+            match insights::read(&site.client, &eks_of(cluster)?.name, &cluster.name, &site.described.version).await {
                 Ok(insights) => findings.insights = insights,
                 Err(error) if error.is(403) => {
                     let message = "EKS's upgrade insights are left out; allow eks:ListInsights to see them";

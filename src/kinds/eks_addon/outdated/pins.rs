@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::kind::Kind;
 use crate::kinds::eks_addon::EksAddons;
-use crate::kinds::eks_addon::version::{Catalog, Wish};
-use crate::manifest::{Data, Manifest, Node, Problems};
+use crate::kinds::eks_addon::version::{Catalog, Wish, compare};
+use crate::manifest::{Data, Field, Manifest, Node, Problems};
 use crate::model::{Choices, Cluster};
 
 /// By cluster, then by add-on.
@@ -56,6 +56,12 @@ impl Pin {
     /// The scalar that counts on a minor.
     pub fn for_minor(&self, minor: &str) -> Option<&Node> {
         if self.is_by_minor() { self.0.get(minor) } else { Some(&self.0) }
+    }
+
+    /// For a map that lacks `minor`, the field of the latest minor before it.
+    pub fn key_before_missing(&self, minor: &str) -> Option<&Field> {
+        let earlier = self.0.fields().iter().filter(|field| compare(&field.key, minor).is_lt());
+        earlier.max_by(|a, b| compare(&a.key, &b.key)).filter(|_| self.0.get(minor).is_none())
     }
 
     /// The scalars that count on any minor.

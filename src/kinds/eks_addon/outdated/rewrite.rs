@@ -1,8 +1,10 @@
 //! Puts new versions into a manifest's files, and changes no other byte.
 
 use std::fs;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 
 use super::update::Update;
 use crate::file::{self, Mode};
@@ -12,7 +14,14 @@ use crate::manifest::source::Source;
 /// The text of a file with its updates made. They must be in the order of their places.
 pub fn rewritten(source: &Source, updates: &[Update]) -> Result<Source> {
     let mut text = source.text.clone();
-    for Update { at, from, to, .. } in updates.iter().rev().filter(|update| *update.at.file == source.name) {
+    for Update { at, from, kubernetes, to, .. } in updates.iter().rev().filter(|update| *update.at.file == source.name)
+    {
+        let Some(from) = from else {
+            let minor = kubernetes.as_deref().unwrap_or_default();
+            add_after(&mut text, at, &format!("\"{minor}\": {to}"))
+                .with_context(|| format!("{at}: this is not written plainly, so {minor} cannot be added; retype it"))?;
+            continue;
+        };
         let start = offset_of(&text, at, from)
             .with_context(|| format!("{at}: {from} is not written plainly, so it cannot be replaced; retype it"))?;
         text.replace_range(start..start + from.len(), to);
@@ -20,13 +29,38 @@ pub fn rewritten(source: &Source, updates: &[Update]) -> Result<Source> {
     Ok(Source { name: source.name.clone(), text })
 }
 
-/// Where the text of the scalar at `at` starts, after its quote or its block's header.
-fn offset_of(text: &str, at: &Location, value: &str) -> Option<usize> {
+/// Adds a key and its value after those at `at`, in the style of their map.
+fn add_after(text: &mut String, at: &Location, pair: &str) -> Option<()> {
+    static KEY_AND_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        let value = r#""[^"]*"|'[^']*'|(\$\{[^}]*\}|[\w*.+-])+"#;
+        Regex::new(&format!(r#"^["']?[0-9.]+["']?\s*:\s*([&!]\S+\s+)*({value})"#)).expect("a valid pattern")
+    });
+    let (line, key) = place_of(text, at)?;
+    let end = key + KEY_AND_VALUE.find(&text[key..])?.end();
+    let mut rest = text[end..].split(['\n', '\r']).map(str::trim_start);
+    if rest.find(|line| !line.is_empty() && !line.starts_with('#')).is_some_and(|next| next.starts_with([',', '}'])) {
+        text.insert_str(end, &format!(", {pair}"));
+        return Some(());
+    }
+    let line_end = text[end..].find(['\n', '\r']).map_or(text.len(), |length| end + length);
+    let line_break = ["\r\n", "\r"].into_iter().find(|style| text.contains(style)).unwrap_or("\n");
+    text.insert_str(line_end, &format!("{line_break}{}{pair}", " ".repeat(key - line)));
+    Some(())
+}
+
+/// The offsets of a location's line, and of the location itself.
+fn place_of(text: &str, at: &Location) -> Option<(usize, usize)> {
     let is_break = |(index, found): &(usize, &str)| *found == "\n" || !text[index + 1..].starts_with('\n');
     let line_starts = text.match_indices(['\n', '\r']).filter(is_break).map(|(index, _)| index + 1);
     let line = [0].into_iter().chain(line_starts).nth(at.line.checked_sub(1)? as usize)?;
     let (column, _) = text[line..].char_indices().nth(at.column.checked_sub(1)? as usize)?;
-    let rest = text[line + column..].trim_start_matches(|c: char| c.is_whitespace() || "\"'|>-".contains(c));
+    Some((line, line + column))
+}
+
+/// Where the text of the scalar at `at` starts, after its quote or its block's header.
+fn offset_of(text: &str, at: &Location, value: &str) -> Option<usize> {
+    let (_, start) = place_of(text, at)?;
+    let rest = text[start..].trim_start_matches(|c: char| c.is_whitespace() || "\"'|>-".contains(c));
     rest.starts_with(value).then(|| text.len() - rest.len())
 }
 
@@ -59,6 +93,29 @@ mod tests {
     use super::*;
     use crate::manifest::{Problems, yaml};
 
+    fn update_at(at: Location) -> Update {
+        let kubernetes = Some("1.33".into());
+        Update { at, addon: String::new(), from: None, kubernetes, to: "v10-b".into(), clusters: vec![] }
+    }
+
+    #[test]
+    fn a_key_is_added_in_the_style_of_its_map() {
+        for (template, added) in [
+            (r#"version: {"1.32": v1-a@}"#, ", "),
+            ("version: {\n  1.32: '${var.a}'@ # why\n}\n", ", "),
+            ("x-pin: &pin v1-a\nversion: {1.32: *pin@, 1.34: latest}", ", "),
+            ("version:\n  '1.32': ${var.a}  # why, then@\nname: a\n", "\n  "),
+            ("version:\r\n    1.32:\r\n      v1-a@\r\n", "\r\n    "),
+            ("version:\n  1.32: &pin v1-a@", "\n  "),
+        ] {
+            let source = Source { name: "file".into(), text: template.replace('@', "") };
+            let documents = yaml::Reader::default().documents("file", &source.text, &mut Problems::default());
+            let at = documents.unwrap()[0].get("version").unwrap().fields()[0].at.clone();
+            let expected = template.replace('@', &format!(r#"{added}"1.33": v10-b"#));
+            assert_eq!(rewritten(&source, &[update_at(at)]).expect(template).text, expected);
+        }
+    }
+
     #[test]
     fn only_the_scalar_changes_however_it_is_written() {
         for template in [
@@ -75,7 +132,7 @@ mod tests {
             let source = Source { name: "file".into(), text: template.replace('@', "v1-a") };
             let documents = yaml::Reader::default().documents("file", &source.text, &mut Problems::default());
             let at = documents.unwrap()[0].get("version").unwrap().at.clone();
-            let update = Update { at, addon: String::new(), from: "v1-a".into(), to: "v10-b".into(), clusters: vec![] };
+            let update = Update { from: Some("v1-a".into()), ..update_at(at) };
             assert_eq!(rewritten(&source, &[update]).expect(template).text, template.replace('@', "v10-b"));
         }
     }

@@ -27,7 +27,11 @@ pub struct Update {
     #[serde(serialize_with = "as_text")]
     pub at: Location,
     pub addon: String,
-    pub from: String,
+    /// `None` where a key is added after the one at `at`.
+    pub from: Option<String>,
+    /// The minor whose key is added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes: Option<String>,
     pub to: String,
     pub clusters: Vec<String>,
 }
@@ -120,6 +124,9 @@ impl Inquiry<'_> {
                 }
             }
         }
+        if result.errors.is_empty() {
+            self.add_missing_keys(clusters, origins, aim, &mut result).await;
+        }
         for Staying { at, version, why } in staying {
             result.warnings.push(Warning::of_run(format!("{version} at {at} stays, since {why}")));
         }
@@ -190,14 +197,15 @@ fn update(at: &Location, users: &[&User], aim: Aim) -> Result<Option<Update>> {
     Ok(Some(Update {
         at: at.clone(),
         addon: first.addon.to_owned(),
-        from: from.to_owned(),
+        from: Some(from.to_owned()),
+        kubernetes: None,
         to: to.to_owned(),
         clusters: clusters.into_iter().collect(),
     }))
 }
 
 /// A version that all of the catalogs offer, no older than the pin and on no fewer architectures.
-fn choose<'a>(pin: &str, catalogs: &[&'a Catalog], aim: Aim) -> Option<&'a str> {
+pub(super) fn choose<'a>(pin: &str, catalogs: &[&'a Catalog], aim: Aim) -> Option<&'a str> {
     let suits = |version: &str| {
         compare(version, pin).is_ge()
             && catalogs.iter().all(|catalog| catalog.offers(version) && catalog.keeps_architectures(pin, version))

@@ -5,6 +5,8 @@
 
 mod document;
 mod export;
+mod grammar;
+mod lookout;
 mod naming;
 mod plan;
 mod read;
@@ -19,11 +21,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-pub use export::exported;
+pub use export::{comparable, exported};
+pub use lookout::Lookout;
 pub use naming::is_in_own_path;
 pub use plan::check_room;
-pub use read::Lookout;
-pub use spec::{RoleSpec, Trust, check};
+pub use spec::{RoleSpec, Trust, check, check_blanks};
 pub use weave::{association_setting, irsa_setting, marker_fields, with_declared, with_undeclared};
 pub use write::{Step, write};
 
@@ -43,7 +45,7 @@ pub struct Roles {
     wanted: Vec<WantedRole>,
     /// Only those that the stack made.
     live: Vec<LiveRole>,
-    reminder: Reminder,
+    trace: Trace,
     /// For `export`: whether the live roles have just the policies that EKS recommends.
     are_as_recommended: bool,
 }
@@ -68,13 +70,15 @@ enum Hold {
     Released,
 }
 
-/// A tag on the cluster, which leads the next run to the roles of an add-on that has gone with its marker.
+/// A tag on the cluster, set before an add-on's first role is made and removed after its last. It leads later runs
+/// to the roles when neither the manifest nor an add-on's marker does.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Reminder {
-    /// The manifest has `role`, so the next run lists the roles anyway.
-    Needless,
-    Absent,
+enum Trace {
     Present,
+    /// That alone is no change to plan, since the tool that made the cluster may remove the tag on each run.
+    Absent,
+    /// It is absent, and the cluster has all the tags that it can.
+    NoRoom,
 }
 
 impl Roles {
@@ -89,6 +93,10 @@ impl Roles {
             }
         }
         words
+    }
+
+    pub fn wanted_accounts(&self) -> impl Iterator<Item = &str> {
+        self.wanted.iter().map(|role| role.service_account.as_str())
     }
 
     fn live(&self, service_account: &str) -> Option<&LiveRole> {

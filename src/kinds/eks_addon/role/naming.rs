@@ -1,5 +1,7 @@
 //! A role's path, name and tags. They are a stored format: later releases must find these roles.
 
+use std::collections::BTreeSet;
+
 use super::Hold;
 use crate::api::aws::Role;
 use crate::model::tags::{Keys, TagEdit, Tags};
@@ -48,8 +50,8 @@ pub fn is_in_own_path(arn: &str) -> bool {
     arn.contains(":role/trueup/")
 }
 
-/// The start of the key of each of the stack's reminders. The add-on's name follows.
-pub fn reminder_prefix(stack: &str) -> String {
+/// The start of the key of each of the stack's traces. The add-on's name follows.
+pub fn trace_prefix(stack: &str) -> String {
     format!("trueup:{stack}:roles:")
 }
 
@@ -62,8 +64,9 @@ fn cluster_hash(stack: &str, cluster_arn: &str) -> String {
     digest(&format!("{stack} {cluster_arn}"))[..8].to_owned()
 }
 
-pub fn may_be_of_cluster(name: &str, stack: &str, cluster_arn: &str) -> bool {
-    hashes_of(name).starts_with(&cluster_hash(stack, cluster_arn))
+pub fn may_be_of_cluster(names: &BTreeSet<String>, stack: &str, cluster_arn: &str) -> Vec<String> {
+    let hash = cluster_hash(stack, cluster_arn);
+    names.iter().filter(|name| hashes_of(name).starts_with(&hash)).cloned().collect()
 }
 
 /// `None` unless the stack made the role, for this cluster.
@@ -94,6 +97,11 @@ impl Owner {
         hashes_of(name).starts_with(&self.addon_hashes())
     }
 
+    pub fn may_have_among<'a>(&self, names: &'a BTreeSet<String>) -> Vec<&'a String> {
+        let hashes = self.addon_hashes();
+        names.iter().filter(|name| hashes_of(name).starts_with(&hashes)).collect()
+    }
+
     pub fn name(&self, service_account: &str) -> String {
         let cluster = self.cluster_arn.rsplit('/').next().unwrap_or_default();
         let words = format!("{}-{cluster}", self.addon);
@@ -107,8 +115,12 @@ impl Owner {
         format!("arn:{partition}:iam::{account}:role{}{}", path(&self.stack), self.name(service_account))
     }
 
-    pub fn reminder_key(&self) -> String {
-        reminder_prefix(&self.stack) + &self.addon
+    pub fn oidc_provider(&self, issuer: &str) -> String {
+        format!("arn:{}:iam::{}:oidc-provider/{issuer}", self.partition(), self.account())
+    }
+
+    pub fn trace_key(&self) -> String {
+        trace_prefix(&self.stack) + &self.addon
     }
 
     pub fn marker_tags(&self, hold: Hold) -> Tags {

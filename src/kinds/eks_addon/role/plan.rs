@@ -10,13 +10,16 @@ use serde_json::{Value, json};
 use super::document::{self, MOST_INLINE_CHARACTERS, canonical};
 use super::wanted::WantedRole;
 use super::write::Step;
-use super::{Hold, LiveRole, Roles};
+use super::{Hold, LiveRole, Roles, Trace};
 use crate::api::aws::{Policies, RoleEdit};
 use crate::model::Difference;
 use crate::text::digest;
 
 /// The start of the name of each inline policy that trueup writes.
 const INLINE_PREFIX: &str = "trueup-";
+/// The start of the `Sid` of a trust statement that trueup keeps only until the add-on has changed its way to the
+/// role. Without it, the same statement is one that someone else has added.
+const OUTGOING_SID: &str = "TrueupOutgoing";
 /// IAM's default quota of managed policies for one role.
 const MOST_ATTACHED: usize = 10;
 
@@ -61,7 +64,14 @@ pub fn plan(roles: &Roles, boundary: UndeclaredBoundary, stays: impl Fn(&str) ->
 /// quota may be in an account that has raised it, so that is left to IAM.
 pub fn check_room(roles: &Roles) -> Result<()> {
     for wanted in &roles.wanted {
-        let Some(live) = roles.live(&wanted.service_account) else { continue };
+        let Some(live) = roles.live(&wanted.service_account) else {
+            ensure!(
+                roles.trace != Trace::NoRoom,
+                "the cluster has no room for the tag {}, by which later runs find the add-on's IAM roles; remove one of the cluster's tags",
+                roles.owner.trace_key()
+            );
+            continue;
+        };
         let (before, after) = (&live.policies.attached, &wanted.policy_arns);
         let meanwhile = before.union(after).count();
         ensure!(
@@ -72,6 +82,12 @@ pub fn check_room(roles: &Roles) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Whether the live trust policy has each of these statements.
+pub fn trusts(policy: &Value, wanted: &[Value]) -> bool {
+    let live: Vec<_> = document::statements(policy).into_iter().map(TrustStatement::read).collect();
+    wanted.iter().all(|wanted| live.iter().any(|statement| statement.terms == *wanted))
 }
 
 pub fn is_own_inline(name: &str) -> bool {
@@ -111,12 +127,12 @@ impl Planner<'_> {
     fn create(&mut self, wanted: &WantedRole) {
         let owner = &self.roles.owner;
         self.show("arn", (), owner.arn(self.account));
-        self.show("trust", (), &wanted.trust);
+        wanted.trust.iter().for_each(|statement| self.show("trust", (), statement));
         if let Some(boundary) = &wanted.boundary {
             self.show("permissionsBoundary", (), boundary);
         }
         self.first(RoleEdit::Create {
-            trust: document::of_statements(std::slice::from_ref(&wanted.trust)),
+            trust: document::of_statements(&wanted.trust),
             boundary: wanted.boundary.clone(),
             description: format!(
                 "Made by trueup for {} of the add-on {} on {}",
@@ -163,31 +179,33 @@ impl Planner<'_> {
 
     /// While the pods move from one namespace, or one way of getting the role, to another, it trusts both.
     fn trust(&mut self, wanted: &WantedRole, live: &LiveRole) {
-        let now = document::statements(&live.trust);
-        let mut meanwhile = vec![wanted.trust.clone()];
-        let mut needs_mending = !now.contains(&wanted.trust);
-        if needs_mending {
-            self.show("trust", (), &wanted.trust);
+        let now: Vec<_> = document::statements(&live.trust).into_iter().map(TrustStatement::read).collect();
+        let is_live = |wanted: &Value| now.iter().any(|live| live.terms == *wanted);
+        let is_about_to_move = !wanted.trust.iter().any(is_live);
+        let mut needs_fix = false;
+        for statement in wanted.trust.iter().filter(|statement| !is_live(statement)) {
+            self.show("trust", (), statement);
+            needs_fix = true;
         }
-        for statement in now.into_iter().filter(|statement| *statement != wanted.trust) {
-            if wanted.other_trust.as_ref() == Some(&statement) {
-                let difference = self.difference("trust", &statement, ());
+        let mut outgoing = Vec::new();
+        for TrustStatement { terms, is_outgoing } in now.iter().filter(|live| !wanted.trust.contains(&live.terms)) {
+            if wanted.other_trust.contains(terms) && (is_about_to_move || *is_outgoing) {
+                let difference = self.difference("trust", terms, ());
                 self.plan.diff.push(difference.noting("once the add-on is healthy without it"));
-                meanwhile.push(statement);
             } else {
-                self.show_loss("trust", &statement, "a statement of its trust policy");
-                if wanted.outgoing_trust.contains(&statement) {
-                    meanwhile.push(statement);
-                } else {
-                    needs_mending = true;
-                }
+                self.show_loss("trust", terms, "a statement of its trust policy");
+            }
+            if wanted.other_trust.contains(terms) || wanted.outgoing_trust.contains(terms) {
+                outgoing.push(as_outgoing(terms, outgoing.len()));
+            } else {
+                needs_fix = true;
             }
         }
-        if needs_mending {
-            self.first(RoleEdit::SetTrust(document::of_statements(&meanwhile)));
+        if needs_fix {
+            self.first(RoleEdit::SetTrust(document::of_statements(&[&wanted.trust[..], &outgoing].concat())));
         }
-        if meanwhile.len() > 1 {
-            self.last(RoleEdit::SetTrust(document::of_statements(&meanwhile[..1])));
+        if !outgoing.is_empty() {
+            self.last(RoleEdit::SetTrust(document::of_statements(&wanted.trust)));
         }
     }
 
@@ -220,7 +238,7 @@ impl Planner<'_> {
         }
         for (name, old) in outdated {
             match (is_own_inline(name), &document) {
-                (true, Some(document)) => self.show("policy", canonical(old), document),
+                (true, Some(document)) => self.show_new_inline(name, old, document),
                 (true, None) => self.show_loss("policy", canonical(old), "its inline policy"),
                 (false, _) => self.show_loss("policy", canonical(old), &format!("the inline policy {name}")),
             }
@@ -228,6 +246,18 @@ impl Planner<'_> {
                 self.last(RoleEdit::DeleteInline(name.clone()));
             }
         }
+    }
+
+    /// An inline policy is named after its content. Where the two disagree, the content is not what trueup
+    /// wrote there, and applying an earlier file would not bring it back.
+    fn show_new_inline(&mut self, name: &str, old: &Value, new: &Value) {
+        let mut difference = self.difference("policy", canonical(old), new);
+        let staying = document::statements(new);
+        if name != name_for(old) && document::statements(old).iter().any(|statement| !staying.contains(statement)) {
+            let loss = format!("the IAM role of {} loses an edit of its inline policy {name}", self.account);
+            difference = difference.losing(format!("policy:{}", self.account), loss);
+        }
+        self.plan.diff.push(difference);
     }
 
     fn release(&mut self) {
@@ -256,6 +286,33 @@ fn inline_name(policy: &Value, live: &Policies) -> String {
     let size: usize = live.inline.values().chain([policy]).map(document::size).sum();
     match live.inline.keys().find(|name| is_own_inline(name)) {
         Some(old) if size > MOST_INLINE_CHARACTERS => old.clone(),
-        _ => format!("{INLINE_PREFIX}{}", &digest(&canonical(policy).to_string())[..8]),
+        _ => name_for(policy),
     }
+}
+
+pub fn name_for(policy: &Value) -> String {
+    format!("{INLINE_PREFIX}{}", &digest(&canonical(policy).to_string())[..8])
+}
+
+/// A statement of a live trust policy.
+struct TrustStatement {
+    /// Without trueup's own `Sid`.
+    terms: Value,
+    is_outgoing: bool,
+}
+
+impl TrustStatement {
+    fn read(mut terms: Value) -> Self {
+        let is_outgoing = terms["Sid"].as_str().is_some_and(|sid| sid.starts_with(OUTGOING_SID));
+        if is_outgoing && let Some(fields) = terms.as_object_mut() {
+            fields.retain(|key, _| key != "Sid");
+        }
+        Self { terms, is_outgoing }
+    }
+}
+
+fn as_outgoing(terms: &Value, number: usize) -> Value {
+    let mut statement = terms.clone();
+    statement["Sid"] = format!("{OUTGOING_SID}{number}").into();
+    statement
 }

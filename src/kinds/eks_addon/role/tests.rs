@@ -7,7 +7,7 @@ use super::super::catalog::{Release, ServiceAccount};
 use super::naming::{self, Owner};
 use super::plan::{RolePlan, UndeclaredBoundary, plan};
 use super::wanted::{self, Site, WantedRole};
-use super::{Hold, LiveRole, Reminder, RoleSpec, Roles, Step, document};
+use super::{Hold, LiveRole, RoleSpec, Roles, Step, Trace, document};
 use crate::api::aws::{EksCluster, Policies, Role, RoleEdit};
 use crate::model::{Action, losses};
 
@@ -32,6 +32,8 @@ fn resolve(role: &str, offered: &[&str]) -> Result<Vec<WantedRole>> {
         version: "1.33".to_owned(),
         platform_version: None,
         is_local: false,
+        local_id: None,
+        has_auto_mode: false,
         oidc_issuer: Some("https://oidc.test/id/1".to_owned()),
         is_ipv6: false,
         status: "ACTIVE".into(),
@@ -54,9 +56,9 @@ struct Bench(Roles);
 
 impl Bench {
     fn made(role: &str) -> Self {
-        let reminder = Reminder::Needless;
+        let trace = Trace::Present;
         let mut bench =
-            Self(Roles { owner: owner(), wanted: Vec::new(), live: Vec::new(), reminder, are_as_recommended: false });
+            Self(Roles { owner: owner(), wanted: Vec::new(), live: Vec::new(), trace, are_as_recommended: false });
         bench.apply(role);
         bench
     }
@@ -152,7 +154,7 @@ fn drift_is_undone_and_taking_away_what_others_added_is_a_loss() {
         (|role| role.policies.attached.clear(), "AttachRolePolicy |", 0),
         (|role| _ = role.policies.attached.insert(B.to_owned()), "| DetachRolePolicy", 1),
         (|role| _ = role.policies.inline.insert("theirs".to_owned(), anyone()), "| DeleteRolePolicy", 1),
-        (|role| role.policies.inline.values_mut().for_each(|policy| *policy = anyone()), "PutRolePolicy |", 0),
+        (|role| role.policies.inline.values_mut().for_each(|policy| *policy = anyone()), "PutRolePolicy |", 1),
         (|role| role.boundary = None, "PutRolePermissionsBoundary |", 0),
         (|role| role.boundary = Some(A.to_owned()), "PutRolePermissionsBoundary |", 1),
         (|role| role.hold = Hold::Released, "TagRole |", 0),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::super::EksAddons;
 use super::super::details::Details;
 use super::super::live::Live;
@@ -11,11 +13,11 @@ use super::super::write::Write;
 use super::plan::{self, RolePlan, UndeclaredBoundary};
 use super::spec::Trust;
 use super::write::Step;
-use super::{BOUNDARY_FIELD, FIELD, Reminder, Roles};
+use super::{BOUNDARY_FIELD, FIELD, Roles, Trace};
 use crate::api::aws::RoleEdit;
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
-use crate::model::{Action, Decision, Fate, Health, Outcome, Proposal, Removal};
+use crate::model::{Action, Decision, Difference, Fate, Health, Outcome, Proposal, Removal};
 
 /// How the pods get the declared roles, and which these are.
 fn declared(facts: Facts) -> Option<(Trust, BTreeSet<Association>)> {
@@ -71,7 +73,11 @@ pub fn with_declared(outcome: Outcome<Write>, facts: Facts, wanted: &Wanted) -> 
         if facts.before.fields.contains(BOUNDARY_FIELD) { UndeclaredBoundary::Goes } else { UndeclaredBoundary::Stays };
     let is_used = |arn: &str| names(arn, wanted.role.wanted.as_ref(), wanted.associations.wanted.as_ref());
     let mut plan = plan::plan(roles, boundary, is_used);
-    clear_reminder(&mut plan, roles);
+    if roles.wanted.is_empty() {
+        remove_trace(&mut plan, roles);
+    } else if !plan.first.is_empty() || matches!(outcome.action(), Some(Action::Create | Action::Replace)) {
+        leave_trace(&mut plan, roles);
+    }
     with_placeholders(join(outcome, plan, Action::Update, facts.live), roles)
 }
 
@@ -91,14 +97,7 @@ pub fn with_undeclared(
     let is_used = |arn: &str| staying.is_some_and(|live| names(arn, live.role.as_ref(), details.associations.as_ref()));
     let mut plan = plan::plan(roles, UndeclaredBoundary::Stays, |arn| keeps_all || is_used(arn));
 
-    let is_going = live.is_some() && staying.is_none();
-    if is_going && roles.reminder == Reminder::Absent && !plan.last.is_empty() {
-        plan.first.push(Step::Remind(roles.owner.reminder_key()));
-        plan.notes.push("the cluster has a tag of trueup's until the roles are gone too".to_owned());
-    }
-    clear_reminder(&mut plan, roles);
-    let deletes_nothing = keeps_all || plan.last.is_empty();
-    let action = if deletes_nothing {
+    let action = if plan.last.is_empty() {
         Action::Release
     } else if staying.is_some() {
         Action::Update
@@ -108,6 +107,10 @@ pub fn with_undeclared(
     if live.is_none() && !plan.diff.is_empty() {
         plan.notes.push("the add-on is not installed; only its IAM roles are left".to_owned());
     }
+    if action == Action::Delete && live.is_some() {
+        leave_trace(&mut plan, roles);
+    }
+    remove_trace(&mut plan, roles);
     with_placeholders(join(outcome, plan, action, live), roles)
 }
 
@@ -125,12 +128,23 @@ fn names(arn: &str, role: Option<&RoleArn>, associations: Option<&BTreeSet<Assoc
     role.into_iter().chain(associated).any(|named| named.as_str() == arn)
 }
 
-fn clear_reminder(plan: &mut RolePlan, roles: &Roles) {
-    if roles.reminder == Reminder::Present {
-        let key = roles.owner.reminder_key();
-        plan.notes.push(format!("the cluster's tag {key} goes"));
-        plan.last.push(Step::Forget(key));
+fn leave_trace(plan: &mut RolePlan, roles: &Roles) {
+    if roles.trace == Trace::Absent {
+        let key = roles.owner.trace_key();
+        plan.notes.push(format!("the cluster has the tag {key} for as long as the stack holds these roles"));
+        plan.first.insert(0, Step::LeaveTrace(key));
     }
+}
+
+/// The trace goes right after the step that lets go of the last role.
+fn remove_trace(plan: &mut RolePlan, roles: &Roles) {
+    if roles.trace != Trace::Present {
+        return;
+    }
+    let key = roles.owner.trace_key();
+    plan.diff.push(Difference::showing(&["clusterTag"], key.as_str().into(), Value::Null, Value::clone).routine());
+    let steps = if plan.last.is_empty() { &mut plan.first } else { &mut plan.last };
+    steps.push(Step::RemoveTrace(key));
 }
 
 /// The order is: the add-on's marker, the roles' first steps, the add-on's own write, the roles' last
@@ -162,13 +176,13 @@ fn join(mut outcome: Outcome<Write>, plan: RolePlan, alone: Action, live: Option
     outcome.noting(notes)
 }
 
-/// While the add-on is not well, its old pods may be the ones at work, with the old role or the old way to it.
-/// So a step that shuts them out waits for the add-on to heal. Taking a policy away waits only while EKS is
-/// busy with the add-on, since that may be the cure.
+/// While the add-on is unhealthy, its old pods may be the ones at work, with the old role or the old way to it.
+/// So a step that locks them out waits for the add-on to heal. Taking a policy away waits only while EKS is
+/// busy with the add-on, since that may be the fix.
 fn hold_on_last_steps(outcome: &Outcome<Write>, last: &[Step], live: Option<&Live>) -> Option<Health> {
-    let shuts_out = |step: &Step| matches!(step, Step::Edit { edit: RoleEdit::SetTrust(_) | RoleEdit::Delete, .. });
+    let locks_out = |step: &Step| matches!(step, Step::Edit { edit: RoleEdit::SetTrust(_) | RoleEdit::Delete, .. });
     match outcome.waiting() {
-        Some(unwell) if last.iter().any(shuts_out) => Some(unwell.clone()),
+        Some(unhealthy) if last.iter().any(locks_out) => Some(unhealthy.clone()),
         _ => live.and_then(Live::busy),
     }
 }

@@ -16,9 +16,9 @@ pub enum Step {
         role: String,
         edit: RoleEdit,
     },
-    /// Sets the reminder with this key on the cluster.
-    Remind(String),
-    Forget(String),
+    /// Sets the cluster's tag with this key.
+    LeaveTrace(String),
+    RemoveTrace(String),
 }
 
 pub async fn write(task: &Task, subject: &Subject<EksAddons>, steps: Vec<Step>) -> Result<()> {
@@ -33,14 +33,14 @@ pub async fn write(task: &Task, subject: &Subject<EksAddons>, steps: Vec<Step>) 
                 task.proceed(&format!("{} on the IAM role {role}", edit.action()))?;
                 edit_role(&iam, subject, &cluster.arn, role, edit).await?
             }
-            Step::Remind(key) => {
+            Step::LeaveTrace(key) => {
                 task.proceed("tagging the cluster")?;
                 let send = |sdk: &aws_sdk_eks::Client| {
-                    sdk.tag_resource().resource_arn(&cluster.arn).tags(key, "its IAM roles are being deleted").send()
+                    sdk.tag_resource().resource_arn(&cluster.arn).tags(key, "has IAM roles").send()
                 };
                 client.call(Repeat::Never, "TagResource", send).await?.request_id().map(str::to_owned)
             }
-            Step::Forget(key) => {
+            Step::RemoveTrace(key) => {
                 task.proceed("removing the cluster's tag")?;
                 let send =
                     |sdk: &aws_sdk_eks::Client| sdk.untag_resource().resource_arn(&cluster.arn).tag_keys(key).send();

@@ -12,7 +12,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::identity::{caller, sts_error, xml};
-use super::{EksCluster, invalid};
+use super::{Aws, EksCluster, invalid};
 use crate::sandbox::state::{Tags, guid, now};
 use crate::sandbox::wire::{Answer, items};
 use crate::sandbox::{Reply, Request, State};
@@ -130,6 +130,20 @@ impl EksCluster {
         let id: String = hash.iter().take(16).map(|byte| format!("{byte:02X}")).collect();
         format!("oidc.eks.{}.amazonaws.com/id/{id}", self.region)
     }
+}
+
+/// The path is a part of a policy's ARN, so one that the catalog knows is not found under another.
+fn existing_policy(aws: &Aws, account: &str, arn: String) -> Result<String, Reply> {
+    let name = format!("/{}", arn.rsplit('/').next().unwrap_or_default());
+    let mut known = aws.catalog.values().flat_map(|offer| offer.policies.values().flatten());
+    let exists = match arn.split(':').nth(4) {
+        Some("aws") => known.find(|known| known.ends_with(&name)).is_none_or(|known| *known == arn),
+        owner => owner == Some(account),
+    };
+    if !exists || aws.iam.missing.contains(&arn) {
+        return Err(sts_error(404, "NoSuchEntity", &format!("Policy {arn} does not exist or is not attachable.")));
+    }
+    Ok(arn)
 }
 
 fn no_role(name: &str) -> Reply {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::super::Aws;
 use super::super::identity::{escape, sts_error};
-use super::{IamRole, no_role, state_after};
+use super::{IamRole, existing_policy, no_role, state_after};
 use crate::sandbox::{Reply, Request};
 
 pub(super) struct Reader<'a> {
@@ -44,6 +44,7 @@ pub(super) fn summary(role: &IamRole) -> String {
         ("RoleId", "AROASANDBOXROLE000000"),
         ("Arn", &role.arn()),
         ("CreateDate", "2025-01-01T00:00:00Z"),
+        ("MaxSessionDuration", "3600"),
         ("Description", &role.description),
         ("AssumeRolePolicyDocument", &encoded(&role.trust)),
     ]
@@ -51,6 +52,7 @@ pub(super) fn summary(role: &IamRole) -> String {
     fields.concat()
 }
 
+/// With its tags and its boundary.
 fn in_full(role: &IamRole) -> String {
     let tag = |(key, value): (&String, &String)| {
         format!("<member>{}{}</member>", element("Key", key), element("Value", value))
@@ -62,7 +64,28 @@ fn in_full(role: &IamRole) -> String {
             "<PermissionsBoundary><PermissionsBoundaryType>Policy</PermissionsBoundaryType>{arn}</PermissionsBoundary>"
         )
     });
-    format!("<Role>{}<Tags>{tags}</Tags>{}</Role>", summary(role), boundary.unwrap_or_default())
+    format!("{}<Tags>{tags}</Tags>{}", summary(role), boundary.unwrap_or_default())
+}
+
+fn attached_policy(arn: &str) -> String {
+    element("PolicyName", arn.rsplit('/').next().unwrap_or_default()) + &element("PolicyArn", arn)
+}
+
+fn inline_policy(name: &str, document: &Value) -> String {
+    element("PolicyName", name) + &element("PolicyDocument", &encoded(document))
+}
+
+fn members(items: impl Iterator<Item = String>) -> String {
+    items.map(|item| format!("<member>{item}</member>")).collect()
+}
+
+fn with_policies(role: &IamRole) -> String {
+    let attached = members(role.attached.iter().map(|arn| attached_policy(arn)));
+    let inline = members(role.inline.iter().map(|(name, document)| inline_policy(name, document)));
+    format!(
+        "{}<AttachedManagedPolicies>{attached}</AttachedManagedPolicies><RolePolicyList>{inline}</RolePolicyList>",
+        in_full(role)
+    )
 }
 
 impl Reader<'_> {
@@ -70,29 +93,24 @@ impl Reader<'_> {
         match self.request.operation.as_str() {
             "ListRoles" => {
                 let prefix = self.field("PathPrefix");
-                let roles = self.aws.iam.histories.values().filter_map(|history| state_after(history, self.lag));
-                let roles = roles.filter(|role| role.account == self.account && role.path.starts_with(&prefix));
-                self.page("Roles", roles.map(summary))
+                self.page("Roles", self.roles().filter(|role| role.path.starts_with(&prefix)), summary)
             }
-            "GetRole" => Ok(in_full(self.role()?)),
+            "GetAccountAuthorizationDetails" => self.page("RoleDetailList", self.roles(), with_policies),
+            "GetRole" => Ok(format!("<Role>{}</Role>", in_full(self.role()?))),
             "ListAttachedRolePolicies" => {
-                let policy = |arn: &String| {
-                    element("PolicyName", arn.rsplit('/').next().unwrap_or_default()) + &element("PolicyArn", arn)
-                };
-                self.page("AttachedPolicies", self.role()?.attached.iter().map(policy))
+                self.page("AttachedPolicies", self.role()?.attached.iter().map(String::as_str), attached_policy)
             }
-            "ListRolePolicies" => self.page("PolicyNames", self.role()?.inline.keys().map(|name| escape(name))),
+            "ListRolePolicies" => self.page("PolicyNames", self.role()?.inline.keys().map(String::as_str), escape),
+            "GetPolicy" => {
+                let arn = existing_policy(self.aws, self.account, self.field("PolicyArn"))?;
+                Ok(format!("<Policy>{}</Policy>", element("Arn", &arn)))
+            }
             "GetRolePolicy" => {
                 let (role, name) = (self.role()?, self.field("PolicyName"));
                 let missing =
                     || sts_error(404, "NoSuchEntity", &format!("The role policy with name {name} cannot be found."));
-                let document = encoded(role.inline.get(&name).ok_or_else(missing)?);
-                Ok([
-                    element("RoleName", &role.name),
-                    element("PolicyName", &name),
-                    element("PolicyDocument", &document),
-                ]
-                .concat())
+                let document = role.inline.get(&name).ok_or_else(missing)?;
+                Ok(element("RoleName", &role.name) + &inline_policy(&name, document))
             }
             "GetOpenIDConnectProvider" => self.provider(),
             _ => Err(sts_error(400, "InvalidAction", "Could not find the operation")),
@@ -101,6 +119,11 @@ impl Reader<'_> {
 
     fn field(&self, name: &str) -> String {
         self.request.field(name).unwrap_or_default()
+    }
+
+    fn roles(&self) -> impl Iterator<Item = &IamRole> {
+        let roles = self.aws.iam.histories.values().filter_map(|history| state_after(history, self.lag));
+        roles.filter(|role| role.account == self.account)
     }
 
     fn role(&self) -> Result<&IamRole, Reply> {
@@ -118,7 +141,7 @@ impl Reader<'_> {
         }
     }
 
-    fn page(&self, list: &str, all: impl Iterator<Item = String>) -> Result<String, Reply> {
+    fn page<T>(&self, list: &str, all: impl Iterator<Item = T>, show: impl Fn(T) -> String) -> Result<String, Reply> {
         let number =
             |name: &str, default: usize| self.request.field(name).map_or(Some(default), |text| text.parse().ok());
         let (Some(start), Some(asked @ 1..=1000)) = (number("Marker", 0), number("MaxItems", 100)) else {
@@ -126,7 +149,7 @@ impl Reader<'_> {
         };
         let size = asked.min(self.page_size);
         let mut rest = all.skip(start);
-        let members: String = rest.by_ref().take(size).map(|item| format!("<member>{item}</member>")).collect();
+        let members = members(rest.by_ref().take(size).map(show));
         let end = match rest.next() {
             Some(_) => element("IsTruncated", "true") + &element("Marker", &(start + size).to_string()),
             None => element("IsTruncated", "false"),

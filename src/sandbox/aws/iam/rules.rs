@@ -1,5 +1,9 @@
 //! What IAM refuses in names, tags and documents, and its default quotas.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::super::identity::sts_error;
@@ -45,11 +49,40 @@ pub(super) fn add_tags(tags: &mut Tags, request: &Request) -> Result<(), Reply> 
 }
 
 pub(super) fn statements(document: &Value) -> &[Value] {
-    match &document["Statement"] {
-        Value::Array(statements) => statements,
+    listed(&document["Statement"])
+}
+
+fn listed(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
         Value::Null => &[],
         only => std::slice::from_ref(only),
     }
+}
+
+fn check_grammar(statement: &Value) -> Result<(), Reply> {
+    static FORMS: LazyLock<[(&str, Regex); 3]> = LazyLock::new(|| {
+        [("Sid", "^[0-9A-Za-z]*$"), ("Action", r"^(\*|[0-9A-Za-z.-]+:[^:]*)$"), ("Resource", r"^(\*$|arn:)")]
+            .map(|(key, form)| (key, Regex::new(form).expect("a valid pattern")))
+    });
+    static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
+        let compared =
+            "String(Not)?(Equals(IgnoreCase)?|Like)|(Numeric|Date)((Not)?Equals|(Less|Greater)Than(Equals)?)";
+        let others = "Bool|BinaryEquals|(Not)?IpAddress|Arn(Not)?(Equals|Like)";
+        Regex::new(&format!("^(ForAllValues:|ForAnyValue:)?(Null|({compared}|{others})(IfExists)?)$"))
+            .expect("a valid pattern")
+    });
+    for (key, form) in &*FORMS {
+        let mut values = listed(&statement[key]).iter().chain(listed(&statement[format!("Not{key}")]));
+        if let Some(value) = values.find(|value| !value.as_str().is_some_and(|text| form.is_match(text))) {
+            return Err(malformed(&format!("{key} {value} is not in a valid format.")));
+        }
+    }
+    let mut conditions = statement["Condition"].as_object().into_iter().flatten();
+    if conditions.any(|(operator, tests)| !OPERATOR.is_match(operator) || !tests.is_object()) {
+        return Err(malformed("Syntax errors in policy."));
+    }
+    Ok(())
 }
 
 /// `needs` and `forbids` are keys of each statement. `Not` before the first does as well.
@@ -64,6 +97,12 @@ fn parse(text: &str, needs: &str, forbids: &str) -> Result<Value, Reply> {
     };
     if statements(&document).is_empty() || !statements(&document).iter().all(is_valid) {
         return Err(malformed("Syntax errors in policy."));
+    }
+    statements(&document).iter().try_for_each(check_grammar)?;
+    let sids = statements(&document).iter().filter_map(|statement| statement["Sid"].as_str());
+    let mut seen = BTreeSet::new();
+    if !sids.filter(|sid| !sid.is_empty()).all(|sid| seen.insert(sid)) {
+        return Err(malformed("Statement IDs (SID) in a single policy must be unique."));
     }
     Ok(document)
 }

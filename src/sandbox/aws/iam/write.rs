@@ -2,7 +2,7 @@
 
 use super::super::Aws;
 use super::super::identity::sts_error;
-use super::{IamRole, key, no_role, read, rules};
+use super::{IamRole, existing_policy, key, no_role, read, rules};
 use crate::sandbox::{Reply, Request, Tags};
 
 const MOST_ROLES: usize = 1000;
@@ -97,17 +97,7 @@ impl Writer<'_> {
         Ok(role)
     }
 
-    /// The path is a part of a policy's ARN, so one that the catalog knows is not found under another.
     fn existing(&self, arn: String) -> Result<String, Reply> {
-        let name = format!("/{}", arn.rsplit('/').next().unwrap_or_default());
-        let mut known = self.aws.catalog.values().flat_map(|offer| offer.policies.values().flatten());
-        let exists = match arn.split(':').nth(4) {
-            Some("aws") => known.find(|known| known.ends_with(&name)).is_none_or(|known| *known == arn),
-            account => account == Some(self.account),
-        };
-        if !exists || self.aws.iam.missing.contains(&arn) {
-            return Err(sts_error(404, "NoSuchEntity", &format!("Policy {arn} does not exist or is not attachable.")));
-        }
-        Ok(arn)
+        existing_policy(self.aws, self.account, arn)
     }
 }

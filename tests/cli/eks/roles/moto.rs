@@ -80,6 +80,9 @@ fn every_call_to_iam_works_against_moto() {
         "Action=CreateOpenIDConnectProvider&Url=https://{issuer}&ThumbprintList.member.1={}",
         "0".repeat(40)
     ));
+    refused(&world).says("policy/edge does not exist in IAM");
+    let document = r#"{"Version":"2012-10-17","Statement":{"Effect":"Allow","Action":"*","Resource":"*"}}"#;
+    moto.ask(&format!("Action=CreatePolicy&PolicyName=edge&PolicyDocument={document}"));
     converge(&world, &bounded);
     let arn = live(&world, EBS).role.unwrap();
     let of_role = |action: &str| moto.ask(&format!("Action={action}&RoleName={}", arn.rsplit('/').next().unwrap()));
@@ -98,4 +101,17 @@ fn every_call_to_iam_works_against_moto() {
     world.run(&DESTROY).succeeds();
     assert!(!moto.ask("Action=ListRoles").contains("/trueup/"));
     assert_eq!(calls_to_iam(&world), 0);
+}
+
+#[test]
+fn a_bulk_read_of_moto_finds_the_roles_in_sync() {
+    let Some(moto) = Moto::start() else { return };
+    let world = World::new();
+    world.set_env("AWS_ENDPOINT_URL_IAM", &format!("http://{}", moto.address));
+    world.state().aws.iam.is_elsewhere = true;
+    let entries = driver(&format!("role: {{policyArns: [recommended], {INLINE}}}"));
+    world.manifest(&format!("{}eksAddons: [{entries}]", crate::pipeline::many_clusters(&world, 8)));
+    world.try_apply().succeeds();
+    let plan = world.run(&["plan", "--detailed-exitcode", "-vv"]).succeeds();
+    plan.says("GetAccountAuthorizationDetails: ok").never_says("GetRole");
 }

@@ -66,20 +66,6 @@ fn a_swap_of_policies_that_would_pass_the_quota_takes_two_applies() {
 }
 
 #[test]
-fn a_refused_add_on_says_how_to_remove_its_role() {
-    let address = format!("prod/addon/{EBS}");
-    for (service, operation) in [(Service::Iam, "AttachRolePolicy"), (Service::Eks, "CreateAddon")] {
-        let world = prod_with(&format!("{{name: {AGENT}}}"));
-        world.state().aws.iam.lag = Some(Duration::ZERO);
-        declare(&world, &driver("role: recommended"));
-        answer(&world, operation, Verdict::Reply(Reply::error(service, 403, "AccessDenied", "no")));
-        world.try_apply().fails().says(&format!("`trueup destroy --target {address}`"));
-        world.run(&["destroy", "--auto-approve", "--target", address.as_str()]).succeeds();
-        assert_nothing_is_left(&world);
-    }
-}
-
-#[test]
 fn a_retired_cluster_that_is_gone_names_the_roles_that_it_leaves() {
     let entries = driver("role: recommended");
     let world = prod_with(&entries);

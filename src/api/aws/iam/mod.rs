@@ -1,7 +1,9 @@
 //! IAM roles of one account, below one path.
 
+mod bulk;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -26,6 +28,8 @@ use crate::model::tags::Tags;
 /// So few requests are in flight, and each keeps its place for a while: eight a second at most.
 pub(super) const MOST_IN_FLIGHT: usize = 2;
 const SHORTEST_TURN: Duration = Duration::from_millis(250);
+/// IAM's quota is a token bucket, so a run's first few requests need no pause.
+const UNPACED_REQUESTS: usize = 16;
 
 pub struct IamClient {
     sdk: aws_sdk_iam::Client,
@@ -34,10 +38,14 @@ pub struct IamClient {
     known: Memo<(), Arc<Mutex<Names>>>,
     /// The roles that this run has asked IAM to delete.
     deleted: Mutex<BTreeSet<String>>,
-    providers: Memo<String, bool>,
+    /// Whether an OIDC provider or a managed policy exists, by its ARN.
+    existing: Memo<String, bool>,
+    bulk: bulk::Bulk,
+    requests: AtomicUsize,
 }
 
 /// What GetRole tells.
+#[derive(Clone)]
 pub struct Role {
     pub path: String,
     pub tags: Tags,
@@ -115,7 +123,9 @@ impl IamClient {
             path: path.to_owned(),
             known: Memo::default(),
             deleted: Mutex::default(),
-            providers: Memo::default(),
+            existing: Memo::default(),
+            bulk: bulk::Bulk::default(),
+            requests: AtomicUsize::new(0),
         }
     }
 
@@ -124,7 +134,12 @@ impl IamClient {
         F: Future<Output = Result<T, SdkError<E>>>,
         E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static,
     {
-        let paced = || async { tokio::join!(send(), tokio::time::sleep(clock::scaled(SHORTEST_TURN))).0 };
+        let paced = || async {
+            if self.requests.fetch_add(1, Ordering::Relaxed) < UNPACED_REQUESTS {
+                return send().await;
+            }
+            tokio::join!(send(), tokio::time::sleep(clock::scaled(SHORTEST_TURN))).0
+        };
         self.channel.call(repeat, action, paced).await
     }
 
@@ -199,6 +214,9 @@ impl IamClient {
     }
 
     pub async fn role(&self, name: &str) -> Result<Option<Role>, ApiError> {
+        if let Some(found) = self.in_bulk(name).await {
+            return Ok(Some(found.role.clone()));
+        }
         let reply = self.call(Repeat::Read, "GetRole", || self.sdk.get_role().role_name(name).send()).await;
         let Some(reply) = found(reply)? else { return Ok(None) };
         let role = reply.role.and_then(|role| {
@@ -214,6 +232,9 @@ impl IamClient {
 
     /// `None` when the role has gone.
     pub async fn policies(&self, role: &str) -> Result<Option<Policies>, ApiError> {
+        if let Some(found) = self.in_bulk(role).await {
+            return Ok(Some(found.policies.clone()));
+        }
         let attached = self.pages(
             "ListAttachedRolePolicies",
             |marker| self.sdk.list_attached_role_policies().role_name(role).set_marker(marker).send(),
@@ -245,7 +266,18 @@ impl IamClient {
             let send = || self.sdk.get_open_id_connect_provider().open_id_connect_provider_arn(arn).send();
             Ok(found(self.call(Repeat::Read, "GetOpenIDConnectProvider", send).await)?.is_some())
         };
-        self.providers.get(arn.to_owned(), read).await
+        self.existing.get(arn.to_owned(), read).await
+    }
+
+    /// Whether IAM says that there is no such managed policy. Without the right to ask, the write will tell.
+    pub async fn lacks_policy(&self, arn: &str) -> Result<bool, ApiError> {
+        let read = || async {
+            match found(self.call(Repeat::Read, "GetPolicy", || self.sdk.get_policy().policy_arn(arn).send()).await) {
+                Err(error) if error.is(403) => Ok(true),
+                reply => Ok(reply?.is_some()),
+            }
+        };
+        Ok(!self.existing.get(arn.to_owned(), read).await?)
     }
 
     /// Gives the request's id, under which CloudTrail has it.

@@ -1,6 +1,8 @@
 //! `trueup export`.
 
-use std::collections::BTreeMap;
+mod trial;
+
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde_json::json;
@@ -8,8 +10,8 @@ use serde_json::json;
 use super::args::{Format, Global, Output};
 use super::clusters::{ClusterArgs, from_command_line};
 use super::console::{self, Console};
-use super::sandbox;
 use super::setup::{self, Connection};
+use super::{kinds, sandbox};
 use crate::api::Intent;
 use crate::manifest::Manifest;
 use crate::model::export::Exported;
@@ -56,10 +58,25 @@ impl Live {
             let name = &cluster.name;
             warnings.push(Warning::of_run(format!("what {name} has is left out, since a paused cluster is not read")));
         }
-        if global.sandbox.is_some() {
-            clusters.iter_mut().for_each(sandbox::restore_access);
+        // A cluster that was skipped, such as a FAILED one, would fail the plan once it is declared.
+        let mut unread_kinds: HashMap<&str, usize> = HashMap::new();
+        full.unsurveyed.iter().for_each(|kind| *unread_kinds.entry(kind.cluster()).or_default() += 1);
+        clusters.retain(|cluster| {
+            let held = kinds::all().iter().filter(|kind| kind.holds(cluster).is_ok()).count();
+            cluster.paused.is_some() || unread_kinds.get(cluster.name.as_str()) != Some(&held)
+        });
+
+        let mut live = Self { clusters, kinds: full.exported, warnings };
+        drop(full.items);
+        if !live.clusters.is_empty()
+            && let Err(errors) = live.keep_what_passes(connection).await?
+        {
+            return Ok(Err(errors));
         }
-        Ok(Ok(Self { clusters, kinds: full.exported, warnings }))
+        if global.sandbox.is_some() {
+            live.clusters.iter_mut().for_each(sandbox::restore_access);
+        }
+        Ok(Ok(live))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the add-ons of one cluster have to do with each other.
 
+mod prerequisites;
+
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +16,8 @@ use crate::kind::Draft;
 use crate::model::{Action, Address, Decision, Loss};
 
 type Item = Draft<EksAddons>;
+
+const CNI: &str = "vpc-cni";
 
 /// What the manifest says it depends on or, where it is not declared, what its markers say.
 fn depends_on(item: &Item) -> BTreeSet<&str> {
@@ -61,15 +65,6 @@ fn uses_agent(item: &Item) -> bool {
     }
 }
 
-fn gets_associations(item: &Item) -> bool {
-    let live = item.details.as_ref().and_then(|details| details.associations.as_ref());
-    if trust(item) == Some(Trust::PodIdentity) {
-        return live.is_none_or(BTreeSet::is_empty);
-    }
-    let declared = item.subject.spec.as_ref().map(|spec| &spec.pod_identity_associations);
-    matches!(declared, Some(Setting::Set(wanted)) if !wanted.is_empty() && live != Some(wanted))
-}
-
 fn is_retreating(item: &Item) -> bool {
     let target = item.details.as_ref().and_then(|details| details.target.as_ref());
     item.live.as_deref().zip(target).is_some_and(|(live, target)| live.is_retreating_to(&target.version))
@@ -77,16 +72,14 @@ fn is_retreating(item: &Item) -> bool {
 
 /// Orders the add-ons of one cluster.
 pub fn relate(cluster: &mut [Item]) {
-    if cluster.iter().all(|item| item.subject.name != AGENT) {
-        cluster.iter_mut().for_each(warn_of_missing_agent);
-    }
+    prerequisites::warn(cluster);
     if !cluster.iter().any(is_active_agent) {
         // A declared agent goes first, and is healthy before those that need it start. Going back waits for nothing.
         let is_coming = cluster.iter().any(|item| item.subject.name == AGENT && item.subject.spec.is_some());
-        cluster.iter_mut().filter(|item| !is_coming || is_retreating(item)).for_each(count_cleared_role_as_loss);
+        cluster.iter_mut().filter(|item| !is_coming || is_retreating(item)).for_each(count_move_to_agent_as_loss);
     }
     let verdicts: Vec<_> =
-        cluster.iter().map(|item| Ok([prerequisites(item, cluster)?, dependents(item, cluster)?].concat())).collect();
+        cluster.iter().map(|item| Ok([predecessors(item, cluster)?, dependents(item, cluster)?].concat())).collect();
     for (item, verdict) in cluster.iter_mut().zip(verdicts) {
         match (&mut item.outcome, verdict) {
             (Ok(outcome), Ok(after)) => outcome.after = after,
@@ -96,36 +89,37 @@ pub fn relate(cluster: &mut [Item]) {
     }
 }
 
-/// Auto Mode has the agent built in, and it may run unmanaged, so its absence is no error.
-fn warn_of_missing_agent(item: &mut Item) {
-    if gets_associations(item)
-        && let Ok(outcome) = &mut item.outcome
-    {
-        outcome.warnings.push(format!(
-            "its pod identity associations need {AGENT}, which is neither declared nor installed; declare it, unless the cluster runs the agent some other way"
-        ));
-    }
-}
-
 fn is_active_agent(item: &Item) -> bool {
     item.subject.name == AGENT && item.live.as_deref().is_some_and(|live| live.status == AddonStatus::Active)
 }
 
-/// An association stands in for the IRSA role only where the agent runs, and an add-on can be ACTIVE
-/// with no credentials.
-fn count_cleared_role_as_loss(item: &mut Item) {
+/// An association takes the place of the IRSA role or the nodes' role, but gives credentials only where the agent
+/// runs, and an add-on can be ACTIVE with none.
+fn count_move_to_agent_as_loss(item: &mut Item) {
+    if !prerequisites::needs(item, AGENT) {
+        return;
+    }
+    // Nearly every cluster runs vpc-cni before it is an add-on.
+    let is_running = item.live.is_some() || item.subject.name == CNI;
+    let gets_first_association = is_running && !has_associations(item);
     let Ok(outcome) = &mut item.outcome else { return };
     let Decision::Change(proposal) = &mut outcome.decision else { return };
-    for difference in &mut proposal.diff {
-        if clears_role(difference) && difference.loss.is_none() {
-            let loss = format!("its IRSA role is cleared, and no healthy {AGENT} is there to take over");
-            difference.loss = Some(Loss::new("role", loss));
-        }
+    let leaves_irsa = proposal.diff.iter().any(clears_role);
+    for difference in proposal.diff.iter_mut().filter(|difference| difference.loss.is_none()) {
+        let (code, what) = if clears_role(difference) {
+            ("role", "its IRSA role is cleared")
+        } else if difference.path == "podIdentityAssociations" && gets_first_association && !leaves_irsa {
+            ("pod-identity", "its pods move to pod identity")
+        } else {
+            continue;
+        };
+        difference.loss = Some(Loss::new(code, format!("{what}, and no healthy {AGENT} is there to take over")));
     }
 }
 
-fn prerequisites(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
-    // What a sick add-on depends on may be sick because of it, so going back waits for none of them.
+/// The changes that go before this add-on's own.
+fn predecessors(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
+    // What an unhealthy add-on depends on may be unhealthy because of it, so going back waits for none of them.
     if item.subject.spec.is_none() || is_retreating(item) {
         return Ok(Vec::new());
     }
@@ -134,17 +128,15 @@ fn prerequisites(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
     for name in depends_on(item) {
         needed.push(find(name).with_context(|| format!("it depends on {name}, which is neither declared nor installed on this cluster; declare it, or drop it from `dependsOn`"))?);
     }
-    // Nothing in this run will mend, or wait for, an add-on that is not declared.
+    // Nothing in this run will fix, or wait for, an add-on that is not declared.
     let is_changing = item.action().is_some_and(|action| action != Action::Wait);
     for other in needed.iter().filter(|other| is_changing && other.subject.spec.is_none()) {
         if let Some(live) = other.live.as_deref().filter(|live| live.status != AddonStatus::Active) {
             let name = &other.subject.name;
-            bail!("it depends on {name}, which is {}; mend or declare that first", live.status);
+            bail!("it depends on {name}, which is {}; fix or declare that first", live.status);
         }
     }
-    if uses_agent(item) {
-        needed.extend(find(AGENT));
-    }
+    needed.extend(cluster.iter().filter(|other| prerequisites::needs(item, &other.subject.name)));
     needed.retain(|other| other.subject.spec.is_some());
     let is_left_out = |other: &Item| !other.in_scope && (other.outcome.is_err() || other.action().is_some());
     if item.action().is_some()
@@ -164,7 +156,7 @@ fn dependents(item: &Item, cluster: &[Item]) -> Result<Vec<Address>> {
         return Ok(Vec::new());
     }
     let name = item.subject.name.as_str();
-    let is_dependent = |other: &&Item| depends_on(other).contains(name) || (name == AGENT && uses_agent(other));
+    let is_dependent = |other: &&Item| depends_on(other).contains(name) || prerequisites::needs(other, name);
     let mut after = Vec::new();
     for other in cluster.iter().filter(is_dependent) {
         let is_named_in_manifest = other.subject.spec.as_ref().is_some_and(|spec| spec.depends_on.contains(name));
