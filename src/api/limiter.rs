@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::Semaphore;
 
+use crate::clock::Clock;
+
 const FIRST_BOUND: usize = 32;
 const MOST: usize = 128;
 /// A throttled request keeps its slot while it backs off, so a few slots already slow down to any rate.
@@ -20,6 +22,8 @@ pub enum Priority {
 }
 
 pub struct Limiter {
+    /// For the time limits and back-offs of its requests.
+    pub(super) clock: Clock,
     slots: Semaphore,
     /// Ordinary requests pass it one at a time, so that an urgent one finds at most one of them ahead.
     turnstile: tokio::sync::Mutex<()>,
@@ -40,10 +44,11 @@ pub struct Slot<'a> {
 }
 
 impl Limiter {
-    fn new(parallelism: usize) -> Self {
+    fn new(parallelism: usize, clock: Clock) -> Self {
         let ceiling = parallelism.min(MOST);
         let issued = ceiling.min(FIRST_BOUND);
         Self {
+            clock,
             slots: Semaphore::new(issued),
             turnstile: tokio::sync::Mutex::new(()),
             window: Mutex::new(Window { bound: issued as f64, ceiling, issued, epoch: 0 }),
@@ -116,17 +121,18 @@ impl Drop for Slot<'_> {
 /// One limiter per quota: an account and region, a subscription, a cluster.
 pub struct Limiters {
     parallelism: usize,
+    clock: Clock,
     by_quota: Mutex<HashMap<String, Arc<Limiter>>>,
 }
 
 impl Limiters {
-    pub fn new(parallelism: usize) -> Self {
-        Self { parallelism, by_quota: Mutex::default() }
+    pub fn new(parallelism: usize, clock: &Clock) -> Self {
+        Self { parallelism, clock: clock.clone(), by_quota: Mutex::default() }
     }
 
     pub fn of(&self, quota: String) -> Arc<Limiter> {
         let mut by_quota = self.by_quota.lock().unwrap_or_else(PoisonError::into_inner);
-        by_quota.entry(quota).or_insert_with(|| Arc::new(Limiter::new(self.parallelism))).clone()
+        by_quota.entry(quota).or_insert_with(|| Arc::new(Limiter::new(self.parallelism, self.clock.clone()))).clone()
     }
 }
 
@@ -147,7 +153,7 @@ mod tests {
     #[test]
     fn the_bound_grows_with_good_replies_up_to_its_ceiling() {
         for (parallelism, replies, bound) in [(512, 0, 32), (512, 32, 64), (512, 500, 128), (10, 500, 10), (1, 5, 1)] {
-            let limiter = Limiter::new(parallelism);
+            let limiter = Limiter::new(parallelism, Clock::default());
             answer(&limiter, replies);
             assert_eq!(take_all(&limiter).len(), bound, "{parallelism} after {replies}");
         }
@@ -155,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_burst_of_refusals_halves_the_bound_once_and_never_below_the_least() {
-        let limiter = Limiter::new(512);
+        let limiter = Limiter::new(512, Clock::default());
         for bound in [16, 8, 4, 4] {
             take_all(&limiter).into_iter().for_each(|slot| drop(slot.throttled()));
             assert_eq!(take_all(&limiter).len(), bound);
@@ -166,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_slot_taken_past_the_bound_is_paid_back() {
-        let limiter = Limiter::new(2);
+        let limiter = Limiter::new(2, Clock::default());
         let (mut held, extra) = (take_all(&limiter), limiter.slot_now());
         held.pop();
         assert!(take_all(&limiter).is_empty());
@@ -176,7 +182,7 @@ mod tests {
 
     #[test]
     fn an_urgent_request_passes_the_queue() {
-        let limiter = Limiter::new(1);
+        let limiter = Limiter::new(1, Clock::default());
         let held = take_all(&limiter);
         let mut queue =
             [Priority::Ordinary, Priority::Ordinary, Priority::Urgent].map(|one| Box::pin(limiter.slot(one)));

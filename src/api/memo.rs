@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::error::{ApiError, Class};
-use crate::clock;
+
+/// How long a failure stands for those who ask next.
+const SHARED_FOR: Duration = Duration::from_secs(2);
 
 type Cell<V> = Arc<tokio::sync::Mutex<Option<(Result<V, ApiError>, Instant)>>>;
 
@@ -47,7 +49,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         let mut held = cell.lock().await;
         match &*held {
             Some((Ok(value), at)) if *at > asked || is_fresh(value) => return Ok(value.clone()),
-            Some((Err(error), at)) if asked.duration_since(*at) < clock::scaled(Duration::from_secs(2)) => {
+            Some((Err(error), at)) if asked.duration_since(*at) < SHARED_FOR => {
                 return Err(error.clone());
             }
             _ => {}

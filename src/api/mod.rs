@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use error::{ApiError, Class, causes, found};
 pub use memo::Memo;
 
+use crate::clock::Clock;
 use crate::model::Sources;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +29,7 @@ pub enum Intent {
 }
 
 pub struct Api {
+    pub clock: Clock,
     pub aws: aws::Aws,
     pub azure: azure::Azure,
     pub kube: kube::Kube,
@@ -37,11 +39,13 @@ pub struct Api {
 impl Api {
     /// `parallelism` caps the requests in flight against each quota.
     pub fn new(intent: Intent, parallelism: usize) -> Self {
+        let clock = Clock::from_environment();
         Self {
-            aws: aws::Aws::new(intent, parallelism),
-            azure: azure::Azure::new(parallelism),
-            kube: kube::Kube::new(parallelism),
-            tailscale: tailscale::Tailscale::new(parallelism),
+            aws: aws::Aws::new(intent, parallelism, &clock),
+            azure: azure::Azure::new(parallelism, &clock),
+            kube: kube::Kube::new(parallelism, &clock),
+            tailscale: tailscale::Tailscale::new(parallelism, &clock),
+            clock,
         }
     }
 

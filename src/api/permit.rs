@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::ApiError;
 use super::limiter::Priority;
 use super::retry::Repeat;
-use crate::clock::Backoff;
+use crate::clock::{Backoff, Clock};
 
 /// How long one read of a round may wait, in a queue or for retries, before the earlier ones count as old.
 const LONGEST_HOLDUP: Duration = Duration::from_secs(2);
@@ -53,7 +53,7 @@ enum Round {
 }
 
 impl Permit {
-    pub fn new(stop: CancellationToken, timeout: Duration) -> Arc<Self> {
+    pub fn new(stop: CancellationToken, timeout: Duration, clock: &Clock) -> Arc<Self> {
         const FAR_ENOUGH: Duration = Duration::from_secs(365 * 24 * 60 * 60);
         let state = State {
             round: Round::NothingRead,
@@ -62,7 +62,7 @@ impl Permit {
             is_returning: false,
             has_written: false,
             accepted_writes: 0,
-            backoff: Backoff::for_retries(),
+            backoff: clock.retry_backoff(),
         };
         Arc::new(Self { stop, deadline: Instant::now() + timeout.min(FAR_ENOUGH), state: Mutex::new(state) })
     }

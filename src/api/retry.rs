@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::error::{ApiError, Class};
 use super::limiter::{Limiter, Priority, Slot};
 use super::permit::Permit;
-use crate::clock::{self, Backoff};
+use crate::clock::Clock;
 
 const MOST_TRANSIENT_FAILURES: u32 = 6;
 const MOST_RENEWALS: u32 = 2;
@@ -28,9 +28,9 @@ pub enum Repeat {
 
 impl Repeat {
     /// The time for one attempt, and for all of them.
-    fn limits(self) -> (Duration, Duration) {
+    fn limits(self, clock: &Clock) -> (Duration, Duration) {
         let (attempt, total) = if self == Repeat::Read { (10, 24) } else { (30, 300) };
-        (clock::scaled_limit(Duration::from_secs(attempt)), clock::scaled_limit(Duration::from_secs(total)))
+        (clock.scaled_limit(Duration::from_secs(attempt)), clock.scaled_limit(Duration::from_secs(total)))
     }
 }
 
@@ -63,7 +63,7 @@ impl<'a> Request<'a> {
             permit.check_not_ended(self.what)?;
         }
         let mut slot = Some(self.slot().await?);
-        let result = self.attempt(&mut slot, self.repeat.limits().0, &attempt).await;
+        let result = self.attempt(&mut slot, self.repeat.limits(&self.limiter.clock).0, &attempt).await;
         let (Err(error), Some(permit)) = (&result, self.permit) else { return result };
         let mut pause = error.retry_after.unwrap_or_default();
         if error.class == Class::Throttled {
@@ -78,8 +78,8 @@ impl<'a> Request<'a> {
         F: Future<Output = Result<T, ApiError>>,
     {
         let asked = Instant::now();
-        let (per_attempt, mut left) = self.repeat.limits();
-        let mut backoff = Backoff::for_retries();
+        let (per_attempt, mut left) = self.repeat.limits(&self.limiter.clock);
+        let mut backoff = self.limiter.clock.retry_backoff();
         let mut failures = Failures::default();
         let mut slot = None;
         loop {
@@ -235,7 +235,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_reads_and_conditional_writes_are_sent_again() {
-        let limiter = Limiters::new(8).of(String::new());
+        let limiter = Limiters::new(8, &Clock::default()).of(String::new());
         for (repeat, statuses, expected) in [
             (Repeat::Read, &[429, 503, 401, 200][..], (None, 4)),
             (Repeat::Read, &[500], (Some(Class::Transient), 6)),
@@ -246,7 +246,7 @@ mod tests {
             (Repeat::Never, &[503, 200], (Some(Class::Transient), 1)),
             (Repeat::Never, &[401, 200], (Some(Class::Expired), 1)),
         ] {
-            let permit = Permit::new(CancellationToken::new(), MINUTE);
+            let permit = Permit::new(CancellationToken::new(), MINUTE, &Clock::default());
             assert_eq!(permit.round(answered(&limiter, repeat, statuses)).await, expected, "{repeat:?} {statuses:?}");
         }
     }
@@ -254,14 +254,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_read_that_is_always_throttled_gives_up_in_time() {
         let started = Instant::now();
-        let (class, _) = answered(&Limiters::new(8).of(String::new()), Repeat::Read, &[429]).await;
+        let (class, _) = answered(&Limiters::new(8, &Clock::default()).of(String::new()), Repeat::Read, &[429]).await;
         assert_eq!(class, Some(Class::Throttled));
         assert!(started.elapsed() <= Duration::from_secs(24));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_write_is_withheld_when_a_later_read_was_held_up() {
-        let limiter = Limiters::new(8).of(String::new());
+        let limiter = Limiters::new(8, &Clock::default()).of(String::new());
         let slow = &[429, 429, 429, 429, 429, 429, 200][..];
         for (reads, expected) in [([slow, &[200]], (None, 1)), ([&[200], slow], (Some(Class::Withheld), 0))] {
             let round = async {
@@ -270,7 +270,7 @@ mod tests {
                 }
                 answered(&limiter, Repeat::Never, &[200]).await
             };
-            assert_eq!(Permit::new(CancellationToken::new(), MINUTE).round(round).await, expected);
+            assert_eq!(Permit::new(CancellationToken::new(), MINUTE, &Clock::default()).round(round).await, expected);
         }
     }
 
@@ -296,23 +296,26 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn after_a_write_that_was_held_up_only_conditional_ones_follow() {
-        let limiter = Limiters::new(8).of(String::new());
+        let limiter = Limiters::new(8, &Clock::default()).of(String::new());
         let round = async {
             answered(&limiter, Repeat::Read, &[200]).await;
             answered(&limiter, Repeat::Conditional, &[429, 429, 429, 429, 429, 429, 200]).await;
             [answered(&limiter, Repeat::Conditional, &[200]).await, answered(&limiter, Repeat::Never, &[200]).await]
         };
-        let answers = Permit::new(CancellationToken::new(), MINUTE).round(round).await;
+        let answers = Permit::new(CancellationToken::new(), MINUTE, &Clock::default()).round(round).await;
         assert_eq!(answers, [(None, 1), (Some(Class::Withheld), 0)]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn the_queue_ends_at_a_signal_or_the_time_out_and_no_write_follows() {
-        let limiter = Limiters::new(1).of(String::new());
+        let limiter = Limiters::new(1, &Clock::default()).of(String::new());
         let _full = limiter.slot_now();
         let signalled = CancellationToken::new();
         signalled.cancel();
-        for permit in [Permit::new(signalled, MINUTE), Permit::new(CancellationToken::new(), MINUTE)] {
+        for permit in [
+            Permit::new(signalled, MINUTE, &Clock::default()),
+            Permit::new(CancellationToken::new(), MINUTE, &Clock::default()),
+        ] {
             for repeat in [Repeat::Read, Repeat::Never] {
                 assert_eq!(permit.round(answered(&limiter, repeat, &[200])).await, (Some(Class::Withheld), 0));
             }

@@ -8,7 +8,6 @@ use tokio::time::Instant;
 
 use crate::api::retry::Failures;
 use crate::api::{ApiError, Class};
-use crate::clock;
 use crate::kind::{PendingWrite, Resource, Stale, Task, Watch};
 use crate::model::guard::Unapproved;
 use crate::model::{Change, Decision, Difference, Health, Proposal, guard};
@@ -116,7 +115,9 @@ impl Convergence<'_> {
         let is_excused = self.resource.heals_slowly() && self.task.has_written();
         if is_excused || !waiting.is_unhealthy() {
             self.unwell_since = None;
-        } else if waiting.is_overdue(self.unwell_since.get_or_insert_with(Instant::now).elapsed()) {
+        } else if waiting
+            .is_overdue(self.task.clock().unscaled(self.unwell_since.get_or_insert_with(Instant::now).elapsed()))
+        {
             bail!("{}", waiting.reason);
         }
         self.watch.pause(&waiting.reason).await
@@ -132,7 +133,9 @@ impl Convergence<'_> {
         // The same write is never sent twice in a row: the read that asks for it may merely lag.
         if let Some(last) = self.last_write.as_mut().filter(|last| last.step == step && last.diff == diff) {
             last.lagging_reads += 1;
-            if last.lagging_reads > FEWEST_LAGGING_READS && last.ended.elapsed() >= clock::scaled(LONGEST_LAG) {
+            if last.lagging_reads > FEWEST_LAGGING_READS
+                && last.ended.elapsed() >= self.task.clock().scaled(LONGEST_LAG)
+            {
                 let paths: Vec<_> = diff.iter().map(|difference| difference.path.as_str()).collect();
                 bail!(
                     "the write was accepted, but {} did not change; something else, such as a policy or a controller, puts it back",

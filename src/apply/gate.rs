@@ -6,7 +6,6 @@ use futures::{StreamExt, stream};
 use tokio::time::Instant;
 
 use super::Run;
-use crate::clock;
 use crate::kind::MOST_AT_ONCE;
 use crate::model::{Address, State};
 use crate::plan::gate::{Evidence, FailedClusters, Obstacle, Shut};
@@ -55,8 +54,9 @@ impl<'a> Run<'a> {
         self.check(wave, Refresh::Outdated).await?;
         self.progress.waiting(&format!("Soaking for {} before wave {wave}", humantime::format_duration(soak)));
         let end = Instant::now() + soak;
+        let clock = &self.planner.session.api.clock;
         let interval = (soak / CHECKS_IN_A_SOAK)
-            .clamp(clock::scaled(SHORTEST_BETWEEN_CHECKS), clock::scaled(LONGEST_BETWEEN_CHECKS));
+            .clamp(clock.scaled(SHORTEST_BETWEEN_CHECKS), clock.scaled(LONGEST_BETWEEN_CHECKS));
         loop {
             tokio::time::sleep_until(end.min(Instant::now() + interval)).await;
             let is_last = Instant::now() >= end;

@@ -130,7 +130,8 @@ impl Request {
         };
         let progress = Arc::new(Narrator::new(verbosity(global)));
         let display = progress.clone();
-        let animation = tokio::spawn(async move { display.animate().await });
+        let clock = planner.session.api.clock.clone();
+        let animation = tokio::spawn(async move { display.animate(clock).await });
         signals.wind_down_first();
         let listener: Arc<dyn Progress> = progress.clone();
         let mut work = std::pin::pin!(apply::run(planner, full, &options, &listener, &signals.stop));

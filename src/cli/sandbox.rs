@@ -93,6 +93,10 @@ pub fn run(command: &Command, global: &Global, _: Console) -> Result<u8> {
             rehearse(&args.manifest, global, |state| rehearsal::heal(state, args.addon.as_deref(), &args.clusters))
         }
         Command::Upgrade(args) => rehearse(&args.manifest, global, |state| rehearsal::upgrade(state, &args.clusters)),
+        Command::Advance(args) => rehearse(&args.manifest, global, |state| {
+            state.skip(args.span)?;
+            Ok(vec![format!("It is now {} in the sandbox.", state.now().strftime("%a %F %R UTC"))])
+        }),
     }
 }
 

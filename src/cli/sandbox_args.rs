@@ -23,6 +23,9 @@ pub enum Command {
     /// Move EKS clusters to the next Kubernetes minor
     #[command(after_help = "Example:\n  trueup sandbox upgrade 'prod-*'")]
     Upgrade(UpgradeArgs),
+    /// Move the sandbox's clock on
+    #[command(after_help = "Example:\n  trueup sandbox advance 1d")]
+    Advance(AdvanceArgs),
 }
 
 impl Command {
@@ -33,6 +36,7 @@ impl Command {
             Self::Fail(_) => ("sandbox fail", Format::Text),
             Self::Heal(_) => ("sandbox heal", Format::Text),
             Self::Upgrade(_) => ("sandbox upgrade", Format::Text),
+            Self::Advance(_) => ("sandbox advance", Format::Text),
         }
     }
 }
@@ -87,6 +91,15 @@ pub struct UpgradeArgs {
     /// The clusters' names, or patterns for them
     #[arg(value_name = "GLOB", required = true)]
     pub clusters: Vec<String>,
+    #[command(flatten)]
+    pub manifest: ManifestArgs,
+}
+
+#[derive(Args)]
+pub struct AdvanceArgs {
+    /// How far, such as `90m` or `1d`
+    #[arg(value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub span: Duration,
     #[command(flatten)]
     pub manifest: ManifestArgs,
 }

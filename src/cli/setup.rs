@@ -10,13 +10,14 @@ use super::args::{Global, ManifestArgs};
 use super::signals::Signals;
 use super::{console, kinds, sandbox};
 use crate::api::{Api, Intent};
+use crate::clock::Clock;
+use crate::fleet;
 use crate::kind::Session;
 use crate::kind::environment::Environment;
 use crate::manifest::Manifest;
 use crate::manifest::source;
 use crate::model::{Audit, Goal, Pins, Scope};
 use crate::plan::{FullPlan, Planner, offline};
-use crate::{clock, fleet};
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
@@ -48,7 +49,7 @@ impl Connection {
 
     pub async fn audit(&self) -> Audit {
         Audit {
-            time: jiff::Timestamp::now(),
+            time: self.session.api.clock.now(),
             trueup_version: env!("CARGO_PKG_VERSION").to_owned(),
             callers: self.session.api.callers().await,
         }
@@ -74,7 +75,7 @@ pub fn connected(
         });
         let reading = CancellationToken::new();
         if !global.quiet {
-            tokio::spawn(reading.clone().run_until_cancelled_owned(heartbeat()));
+            tokio::spawn(reading.clone().run_until_cancelled_owned(heartbeat(session.api.clock.clone())));
         }
         command(&Connection { manifest, session, signals: Signals::listen()?, reading }).await
     });
@@ -84,10 +85,10 @@ pub fn connected(
 }
 
 /// A large or throttled fleet is slow to read, and a CI runner may end a job that is silent.
-async fn heartbeat() {
+async fn heartbeat(clock: Clock) {
     let began = Instant::now();
     loop {
-        tokio::time::sleep(clock::scaled_limit(HEARTBEAT)).await;
+        tokio::time::sleep(clock.scaled_limit(HEARTBEAT)).await;
         let elapsed = humantime::format_duration(Duration::from_secs(began.elapsed().as_secs()));
         console::diagnose(&format!("Still reading the fleet [{elapsed}]\n"));
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Session;
 use crate::api::ApiError;
 use crate::api::permit::Permit;
-use crate::clock::Backoff;
+use crate::clock::{Backoff, Clock};
 use crate::model::{Address, Progress};
 
 /// The resource moved between the read and the write, which was refused. Apply reads it again.
@@ -44,8 +44,12 @@ impl Task {
         stop: CancellationToken,
         progress: Arc<dyn Progress>,
     ) -> Self {
-        let permit = Permit::new(stop, timeout);
+        let permit = Permit::new(stop, timeout, &session.api.clock);
         Self { session, address, timeout, permit, progress, operations: Mutex::default() }
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.session.api.clock
     }
 
     /// Runs one round of reading, planning and writing, under the change's [`Permit`].
@@ -98,7 +102,7 @@ impl Task {
 
     /// Starts a wait: poll, then [`Watch::pause`], in a loop.
     pub fn watch(&self) -> Watch<'_> {
-        Watch { task: self, backoff: Backoff::for_polling() }
+        Watch { task: self, backoff: self.clock().polling_backoff() }
     }
 }
 

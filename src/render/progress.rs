@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::text::{BOLD, GREEN, RED};
 use super::{fold, inert};
-use crate::clock;
+use crate::clock::Clock;
 use crate::model::{Address, Change, Ending, Progress, State};
 use crate::text::{list_some, redact};
 
@@ -158,7 +158,7 @@ impl Narrator {
     }
 
     /// Redraws, or prints heartbeats, for as long as it is polled.
-    pub async fn animate(&self) {
+    pub async fn animate(&self, clock: Clock) {
         loop {
             tokio::time::sleep(REDRAW).await;
             let stage = &mut *self.current();
@@ -170,7 +170,7 @@ impl Narrator {
                     bar.set_message(live_lines(stage, headline, width));
                     bar.tick();
                 }
-                Display::Lines if stage.last_line.elapsed() >= clock::scaled(HEARTBEAT) => {
+                Display::Lines if stage.last_line.elapsed() >= clock.scaled(HEARTBEAT) => {
                     let waiting: Vec<_> =
                         stage.running.iter().map(|(address, status)| format!("{address} ({status})")).collect();
                     let line = format!("Still waiting. {headline} {}", list_some(&waiting));

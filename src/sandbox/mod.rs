@@ -61,6 +61,7 @@ impl Sandbox {
         let mut state = storage.load()?;
         state.settings = settings;
         seed.add_to(&mut state);
+        state.advance();
         if storage.is_persistent() {
             storage.save(&serde_json::to_vec(&state)?)?;
         }
@@ -140,6 +141,7 @@ impl Running {
     pub fn seed(&self, seed: &Seed) -> Result<()> {
         let mut state = self.state();
         seed.add_to(&mut state);
+        state.advance();
         environment::write_files(self.shared.storage.folder(), &self.shared.endpoints, &state)
     }
 

@@ -150,11 +150,11 @@ impl Shared {
             }
             Service::Eks => aws::eks(request, state, &self.endpoints),
             Service::Iam => aws::iam(request, state),
-            Service::Sts => aws::sts(request, &mut state.aws),
-            Service::Sso => aws::sso(request, &mut state.aws),
+            Service::Sts => aws::sts(request, &mut state.aws, state.clock),
+            Service::Sso => aws::sso(request, &mut state.aws, state.clock),
             Service::Entra => azure::login(request, &mut state.azure),
             Service::Arm => azure::arm(request, state, &self.endpoints),
-            Service::Tailscale => tailscale::api(request, &mut state.tailnet),
+            Service::Tailscale => tailscale::api(request, &mut state.tailnet, state.clock),
             Service::Kube => kube::api(request, state),
         };
         answer.unwrap_or_else(|refusal| refusal)
@@ -225,6 +225,10 @@ where
     let router = axum::Router::new().fallback(move |parts: Parts, body: Bytes| async move {
         let reply = shared.answer(read(port, &parts, &body), &signal).await;
         let mut response = Response::builder().status(reply.status);
+        if reply.headers.iter().all(|(name, _)| name != "date") {
+            let now = lock(&shared.state).now();
+            response = response.header("date", now.strftime("%a, %d %b %Y %T GMT").to_string());
+        }
         for (name, value) in reply.headers {
             response = response.header(name, value);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::actors::Registration;
@@ -37,6 +38,7 @@ impl Default for Settings {
 pub struct State {
     #[serde(skip)]
     pub settings: Settings,
+    pub(super) clock: Clock,
     pub aws: Aws,
     pub azure: Azure,
     pub tailnet: Tailnet,
@@ -52,10 +54,50 @@ impl State {
     pub fn advance(&mut self) {
         self.aws.clusters.values_mut().for_each(|cluster| cluster.advance());
         self.azure.clusters.values_mut().for_each(|cluster| cluster.advance());
+        self.kube.values_mut().for_each(|cluster| cluster.clock = self.clock);
+    }
+
+    /// The time that the stand-ins tell.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.clock.now() as i64).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Moves the clock on. Work and Tailscale's keys age with it. Logins do not, since their holders time them.
+    pub fn skip(&mut self, span: Duration) -> anyhow::Result<()> {
+        const FURTHEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+        let lead = Duration::from_millis(self.clock.lead).saturating_add(span);
+        anyhow::ensure!(lead <= FURTHEST, "the sandbox's clock goes at most 100 years ahead");
+        self.clock.lead = lead.as_millis() as u64;
+
+        let addons = self.aws.clusters.values_mut().flat_map(|cluster| cluster.addons.values_mut());
+        let work = addons.flat_map(|addon| &mut addon.work).flat_map(|work| [&mut work.shows, &mut work.ends]);
+        let keys = self.tailnet.keys.values_mut().flat_map(|key| [&mut key.created, &mut key.expires]);
+        for moment in work.chain(keys).chain(self.azure.operation_ends()) {
+            *moment = moment.saturating_sub(span.as_millis() as u64);
+        }
+        self.advance();
+        Ok(())
     }
 }
 
-/// Milliseconds since the epoch: the unit of every moment in the state.
+/// The time that replies show: the wall clock's, and all that has been skipped.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    lead: u64,
+}
+
+impl Clock {
+    pub fn now(self) -> u64 {
+        self.shown(now())
+    }
+
+    /// A moment by the wall clock, as a reply shows it.
+    pub fn shown(self, moment: u64) -> u64 {
+        moment + self.lead
+    }
+}
+
+/// The wall clock, in milliseconds since the epoch: the unit of every moment in the state.
 pub(super) fn now() -> u64 {
     let elapsed = SystemTime::now().duration_since(UNIX_EPOCH);
     elapsed.unwrap_or_default().as_millis() as u64
@@ -66,8 +108,8 @@ pub(super) fn after(delay: Duration) -> u64 {
 }
 
 pub(super) fn rfc3339(moment: u64) -> String {
-    let seconds = jiff::Timestamp::from_second((moment / 1000) as i64);
-    seconds.unwrap_or(jiff::Timestamp::MAX).to_string()
+    let seconds = Timestamp::from_second((moment / 1000) as i64);
+    seconds.unwrap_or(Timestamp::MAX).to_string()
 }
 
 pub(super) fn guid() -> String {

@@ -6,7 +6,9 @@ use aws_config::Region;
 use aws_config::identity::IdentityCache;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
-use aws_sdk_eks::config::interceptors::BeforeTransmitInterceptorContextRef;
+use aws_sdk_eks::config::interceptors::{
+    BeforeDeserializationInterceptorContextRef, BeforeTransmitInterceptorContextRef,
+};
 use aws_sdk_eks::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_sdk_eks::error::{BoxError, ProvideErrorMetadata, SdkError};
 
@@ -15,7 +17,7 @@ use super::refusal::Refusal;
 use crate::api::limiter::Limiter;
 use crate::api::retry::{self, Repeat};
 use crate::api::{ApiError, Class, causes};
-use crate::clock;
+use crate::clock::{Clock, Server};
 
 /// Beyond any real list; it stops a server that hands out tokens for ever.
 pub(super) const MOST_PAGES: usize = 10_000;
@@ -33,7 +35,7 @@ impl EksClient {
             .region(Region::new(region.to_owned()))
             .credentials_provider(identity.clone())
             .identity_cache(IdentityCache::no_cache())
-            .interceptor(EndpointWatch)
+            .interceptor(ClockWatch(identity.clock().clone()))
             .retry_config(RetryConfig::disabled())
             .timeout_config(TimeoutConfig::disabled());
         let channel = Channel { identity: identity.clone(), service: "eks", place: region.to_owned(), limiter };
@@ -80,13 +82,13 @@ impl EksClient {
     }
 }
 
-/// Tells the clock where each request really goes, which only the SDK knows.
+/// Tells the clock where each request really goes, which only the SDK knows, and the time in its reply.
 #[derive(Debug)]
-pub(super) struct EndpointWatch;
+pub(super) struct ClockWatch(pub Clock);
 
-impl Intercept for EndpointWatch {
+impl Intercept for ClockWatch {
     fn name(&self) -> &'static str {
-        "EndpointWatch"
+        "ClockWatch"
     }
 
     fn read_before_transmit(
@@ -95,7 +97,20 @@ impl Intercept for EndpointWatch {
         _: &RuntimeComponents,
         _: &mut ConfigBag,
     ) -> Result<(), BoxError> {
-        clock::note_endpoint(context.request().uri());
+        self.0.note_endpoint(context.request().uri());
+        Ok(())
+    }
+
+    fn read_after_transmit(
+        &self,
+        context: &BeforeDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let reply = context.response();
+        if reply.status().is_success() {
+            self.0.note_date(Server::Cloud, reply.headers().get("date"));
+        }
         Ok(())
     }
 }

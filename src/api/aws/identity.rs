@@ -14,13 +14,13 @@ use aws_credential_types::provider::{ProvideCredentials, future};
 use futures::future::BoxFuture;
 
 use super::authorities;
-use super::client::{Channel, EndpointWatch, incomplete};
+use super::client::{Channel, ClockWatch, incomplete};
 use super::profile::{Assumption, Settings, Way};
 use super::source::{Failure, Source};
 use crate::api::limiter::Limiter;
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, Memo, causes};
-use crate::clock;
+use crate::clock::Clock;
 
 const RENEW_BEFORE: Duration = Duration::from_secs(60);
 /// A source that did not answer is left alone for this long, or each step of a run would wait for it anew.
@@ -30,6 +30,7 @@ const LEFT_ALONE: Duration = Duration::from_secs(60);
 pub struct Identity(Arc<Inner>);
 
 struct Inner {
+    clock: Clock,
     config: SdkConfig,
     source: Source,
     held: Memo<(), Held>,
@@ -56,13 +57,19 @@ impl Held {
 }
 
 /// The identities of profiles, and of the default chain. Profiles with one source share its login.
-#[derive(Default)]
-pub struct Profiles(Memo<Option<String>, Identity>);
+pub struct Profiles {
+    clock: Clock,
+    identities: Memo<Option<String>, Identity>,
+}
 
 impl Profiles {
+    pub fn new(clock: &Clock) -> Self {
+        Self { clock: clock.clone(), identities: Memo::default() }
+    }
+
     /// `region` is that of a cluster which the identity is for.
     pub fn identity<'a>(&'a self, name: Option<&'a str>, region: &'a str) -> BoxFuture<'a, Result<Identity, ApiError>> {
-        Box::pin(self.0.get(name.map(str::to_owned), move || self.open(name, region)))
+        Box::pin(self.identities.get(name.map(str::to_owned), move || self.open(name, region)))
     }
 
     async fn open(&self, name: Option<&str>, region: &str) -> Result<Identity, ApiError> {
@@ -74,11 +81,11 @@ impl Profiles {
                 let advice = format!(
                     "check that the profile exists, or run `aws login` or `aws sso login --profile {name}` for it"
                 );
-                Identity::new(config, source, format!("the AWS profile {name}"), advice)
+                Identity::new(&self.clock, config, source, format!("the AWS profile {name}"), advice)
             }
             None => {
                 let advice = "set AWS_PROFILE or AWS_ACCESS_KEY_ID, run `aws login` or `aws sso login`, or give the cluster a `profile`";
-                Identity::new(config, source, "the default AWS credentials".to_owned(), advice.to_owned())
+                Identity::new(&self.clock, config, source, "the default AWS credentials".to_owned(), advice.to_owned())
             }
         })
     }
@@ -133,8 +140,9 @@ impl std::fmt::Debug for Identity {
 }
 
 impl Identity {
-    fn new(config: SdkConfig, source: Source, label: String, advice: String) -> Self {
+    fn new(clock: &Clock, config: SdkConfig, source: Source, label: String, advice: String) -> Self {
         Self(Arc::new(Inner {
+            clock: clock.clone(),
             config,
             source,
             held: Memo::default(),
@@ -151,11 +159,15 @@ impl Identity {
         let source = Source::Role(Box::new(Source::Identity(self.clone())), assumption);
         let advice =
             format!("check that its trust policy admits {}, and the `externalId` if it asks for one", self.label());
-        Self::new(self.0.config.clone(), source, format!("the role {role}"), advice)
+        Self::new(self.clock(), self.0.config.clone(), source, format!("the role {role}"), advice)
     }
 
     pub fn config(&self) -> &SdkConfig {
         &self.0.config
+    }
+
+    pub(super) fn clock(&self) -> &Clock {
+        &self.0.clock
     }
 
     pub fn label(&self) -> &str {
@@ -178,12 +190,14 @@ impl Identity {
     }
 
     async fn fetch(&self) -> Result<Held, ApiError> {
-        match self.0.source.fetch(&self.0.config).await {
+        match self.0.source.fetch(&self.0.config, self.clock()).await {
             Ok(credentials) => {
                 self.0.has_logged_in.store(true, Ordering::Relaxed);
                 Ok(Held::Credentials(credentials))
             }
-            Err(Failure::NoAnswer) => Ok(Held::Silence { until: Instant::now() + clock::scaled_limit(LEFT_ALONE) }),
+            Err(Failure::NoAnswer) => {
+                Ok(Held::Silence { until: Instant::now() + self.clock().scaled_limit(LEFT_ALONE) })
+            }
             Err(Failure::Because(cause)) => Err(self.failure(&causes(&*cause))),
             Err(Failure::OfSource(error)) => Err(error),
         }
@@ -205,7 +219,7 @@ impl Identity {
         let ask = || async {
             let config = aws_sdk_sts::config::Builder::from(self.config())
                 .credentials_provider(self.clone())
-                .interceptor(EndpointWatch)
+                .interceptor(ClockWatch(self.clock().clone()))
                 .retry_config(RetryConfig::disabled());
             let sts = aws_sdk_sts::Client::from_conf(config.build());
             let place = self.config().region().map(ToString::to_string).unwrap_or_default();

@@ -26,6 +26,7 @@ use namesakes::Namesakes;
 use super::limiter::{Limiter, Limiters};
 use super::retry::Repeat;
 use super::{ApiError, Intent, Memo, found};
+use crate::clock::Clock;
 use crate::model::access::{AwsAccess, account_of};
 use crate::model::tags::Tags;
 use crate::model::{Absence, Eks};
@@ -85,13 +86,13 @@ pub struct Aws {
 }
 
 impl Aws {
-    pub(super) fn new(intent: Intent, parallelism: usize) -> Self {
+    pub(super) fn new(intent: Intent, parallelism: usize, clock: &Clock) -> Self {
         Self {
             intent,
-            limiters: Limiters::new(parallelism),
-            iam_limiters: Limiters::new(parallelism.min(iam::MOST_IN_FLIGHT)),
+            limiters: Limiters::new(parallelism, clock),
+            iam_limiters: Limiters::new(parallelism.min(iam::MOST_IN_FLIGHT), clock),
             namesakes: Namesakes::default(),
-            profiles: Profiles::default(),
+            profiles: Profiles::new(clock),
             identities: Mutex::default(),
             accounts: Mutex::default(),
             clients: Memo::default(),

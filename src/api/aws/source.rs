@@ -10,12 +10,12 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 
-use super::client::EndpointWatch;
+use super::client::ClockWatch;
 use super::identity::Identity;
 use super::process;
 use super::profile::Assumption;
 use crate::api::setting;
-use crate::clock;
+use crate::clock::Clock;
 
 const FETCH_LIMIT: Duration = Duration::from_secs(24);
 
@@ -44,28 +44,32 @@ impl Source {
         }
     }
 
-    pub fn fetch<'a>(&'a self, config: &'a SdkConfig) -> futures::future::BoxFuture<'a, Result<Credentials, Failure>> {
+    pub fn fetch<'a>(
+        &'a self,
+        config: &'a SdkConfig,
+        clock: &'a Clock,
+    ) -> futures::future::BoxFuture<'a, Result<Credentials, Failure>> {
         Box::pin(async move {
             match self {
-                Self::Provider(provider) => in_time(from_provider(provider)).await,
+                Self::Provider(provider) => in_time(clock, from_provider(provider)).await,
                 Self::Process(line) if self.may_ask() => process::credentials(line).await.map_err(Failure::Because),
-                Self::Process(line) => in_time(process::credentials(line)).await,
+                Self::Process(line) => in_time(clock, process::credentials(line)).await,
                 Self::Identity(identity) => identity.credentials().await.map_err(Failure::OfSource),
                 Self::Role(source, assumption) => {
-                    let credentials = source.fetch(config).await?;
+                    let credentials = source.fetch(config, clock).await?;
                     let code = match &assumption.mfa_serial {
                         Some(serial) => Some(ask_for_code(serial, &assumption.role).await.map_err(Failure::Because)?),
                         None => None,
                     };
-                    in_time(assume(config, credentials, assumption, code)).await
+                    in_time(clock, assume(config, clock, credentials, assumption, code)).await
                 }
             }
         })
     }
 }
 
-async fn in_time(fetch: impl Future<Output = Result<Credentials>>) -> Result<Credentials, Failure> {
-    let answer = tokio::time::timeout(clock::scaled_limit(FETCH_LIMIT), fetch).await;
+async fn in_time(clock: &Clock, fetch: impl Future<Output = Result<Credentials>>) -> Result<Credentials, Failure> {
+    let answer = tokio::time::timeout(clock.scaled_limit(FETCH_LIMIT), fetch).await;
     answer.map_err(|_| Failure::NoAnswer)?.map_err(Failure::Because)
 }
 
@@ -78,13 +82,14 @@ async fn from_provider(provider: &SharedCredentialsProvider) -> Result<Credentia
 
 async fn assume(
     config: &SdkConfig,
+    clock: &Clock,
     credentials: Credentials,
     assumption: &Assumption,
     code: Option<String>,
 ) -> Result<Credentials> {
     let config = aws_sdk_sts::config::Builder::from(config)
         .credentials_provider(credentials)
-        .interceptor(EndpointWatch)
+        .interceptor(ClockWatch(clock.clone()))
         .identity_cache(IdentityCache::no_cache());
     let session_name = assumption.session_name.clone().or_else(|| setting(&["AWS_ROLE_SESSION_NAME"]));
     let request = aws_sdk_sts::Client::from_conf(config.build())

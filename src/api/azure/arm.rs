@@ -18,7 +18,7 @@ use super::login;
 use crate::api::limiter::Limiters;
 use crate::api::retry::{self, Repeat};
 use crate::api::{ApiError, Class, Memo, causes, http_client, setting};
-use crate::clock;
+use crate::clock::{Clock, Server};
 
 /// Stable, with eTags, and from before `nodeImageVersion` in a PUT came to mean a rollback.
 const API_VERSION: &str = "2025-10-01";
@@ -26,6 +26,7 @@ const RENEW_BEFORE: Duration = Duration::from_secs(120);
 const LOGIN_LIMIT: Duration = Duration::from_secs(24);
 
 pub struct Arm {
+    clock: Clock,
     limiters: Limiters,
     connection: OnceLock<Result<Connection, ApiError>>,
     tokens: Memo<String, AccessToken>,
@@ -82,9 +83,10 @@ fn client_options(http: &reqwest::Client) -> ClientOptions {
 }
 
 impl Arm {
-    pub(super) fn new(parallelism: usize) -> Self {
+    pub(super) fn new(parallelism: usize, clock: &Clock) -> Self {
         Self {
-            limiters: Limiters::new(parallelism),
+            clock: clock.clone(),
+            limiters: Limiters::new(parallelism, clock),
             connection: OnceLock::new(),
             tokens: Memo::default(),
             trail: Mutex::default(),
@@ -135,8 +137,8 @@ impl Arm {
         let is_fresh = |token: &AccessToken| token.expires_on > OffsetDateTime::now_utc() + RENEW_BEFORE;
         let fetch = || async {
             let token = tokio::time::timeout(
-                clock::scaled_limit(LOGIN_LIMIT),
-                login::fetch_token(cloud, client_options(http), http, scope),
+                self.clock.scaled_limit(LOGIN_LIMIT),
+                login::fetch_token(cloud, client_options(http), http, scope, &self.clock),
             )
             .await;
             let token = token.unwrap_or_else(|_| {
@@ -154,13 +156,13 @@ impl Arm {
         let connection = self.connection()?;
         let scope = &connection.cloud.arm_scope;
         let what = format!("{} {}", call.method, call.url.path());
-        clock::note_endpoint(call.url.as_str());
+        self.clock.note_endpoint(call.url.as_str());
         // Fetched first, so that a slow login does not use up the request's time.
         self.token(scope).await?;
         self.trail().subscriptions.insert(subscription.to_lowercase());
         retry::send(&self.limiters.of(subscription.to_lowercase()), call.repeat, &what, || async {
             let token = self.token(scope).await?;
-            let result = attempt(&connection.pipeline, &call, &token).await;
+            let result = attempt(&connection.pipeline, &call, &token, &self.clock).await;
             if result.as_ref().is_err_and(|error| error.class == Class::Expired)
                 && self.token(scope).await?.token.secret() == token.token.secret()
             {
@@ -172,7 +174,7 @@ impl Arm {
     }
 }
 
-async fn attempt(pipeline: &Pipeline, call: &Call<'_>, token: &AccessToken) -> Result<Reply, ApiError> {
+async fn attempt(pipeline: &Pipeline, call: &Call<'_>, token: &AccessToken, clock: &Clock) -> Result<Reply, ApiError> {
     let mut request = Request::new(call.url.clone(), call.method);
     request.insert_header("authorization", format!("Bearer {}", token.token.secret()));
     if let Some(tag) = call.if_match {
@@ -198,6 +200,7 @@ async fn attempt(pipeline: &Pipeline, call: &Call<'_>, token: &AccessToken) -> R
     if !(200..300).contains(&status) {
         return Err(explain(status, &body, header("retry-after").as_deref()));
     }
+    clock.note_date(Server::Cloud, header("date").as_deref());
     let retry_after = Duration::from_secs(header("retry-after").and_then(|seconds| seconds.parse().ok()).unwrap_or(0));
     Ok(Reply {
         status,

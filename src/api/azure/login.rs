@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use super::cloud::Cloud;
 use crate::api::{ApiError, causes, read_credential, setting};
-use crate::clock;
+use crate::clock::Clock;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 
@@ -60,9 +60,10 @@ pub async fn fetch_token(
     options: ClientOptions,
     http: &reqwest::Client,
     scope: &str,
+    clock: &Clock,
 ) -> Result<AccessToken, ApiError> {
     // The default of eight retries outlasts the login's time limit, which would hide the cause.
-    let initial_delay = clock::scaled(FIRST_RETRY).try_into().unwrap_or_default();
+    let initial_delay = clock.scaled(FIRST_RETRY).try_into().unwrap_or_default();
     let retry =
         RetryOptions::exponential(ExponentialRetryOptions { initial_delay, max_retries: 3, ..Default::default() });
     let (credential, advice) = credential(cloud, ClientOptions { retry, ..options }, http)?;

@@ -16,6 +16,7 @@ pub use arm::{Arm, Call, Reply, code_and_message};
 pub use cluster::{AksCluster, Provisioning, ResourceState};
 
 use super::{ApiError, Memo, found};
+use crate::clock::Clock;
 use crate::model::{Absence, Aks};
 
 /// Beyond any real list; it stops a server that hands out links for ever.
@@ -60,8 +61,8 @@ pub fn incomplete(what: &str) -> ApiError {
 }
 
 impl Azure {
-    pub(super) fn new(parallelism: usize) -> Self {
-        Self { arm: Arm::new(parallelism), listings: Memo::default(), unlisted: Memo::default() }
+    pub(super) fn new(parallelism: usize, clock: &Clock) -> Self {
+        Self { arm: Arm::new(parallelism, clock), listings: Memo::default(), unlisted: Memo::default() }
     }
 
     pub(super) fn forget_reads(&self) {

@@ -8,7 +8,6 @@ use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::cloud;
 use crate::api::{Api, ApiError, Memo, causes};
-use crate::clock;
 use crate::model::cluster::KubeSource;
 use crate::model::{Cloud, Cluster};
 use crate::text::suggest;
@@ -62,7 +61,7 @@ pub async fn connect(api: &Api, cluster: &Cluster) -> Result<Connection, ApiErro
         .unwrap_or_default()
         .to_owned();
     let url = without_login(&config.cluster_url.to_string());
-    clock::note_endpoint(&url);
+    api.clock.note_endpoint(&url);
     let client = kube::Client::try_from(config)
         .map_err(|error| ApiError::fatal(format!("cannot use {source}: {}", causes(&error))))?;
     // A short-lived credential is used for half its life, rather than renewed for every request.

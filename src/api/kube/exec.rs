@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::api::ApiError;
-use crate::clock;
+use crate::clock::Clock;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// Plugins are heavy programs: a fleet's worth at once would all time out.
@@ -22,15 +22,16 @@ const AT_ONCE: usize = 16;
 /// A plugin this slow gives up its slot, so that one which hangs does not hold up the others.
 const SLOW: Duration = Duration::from_secs(2);
 
-pub struct Plugins(Semaphore);
-
-impl Default for Plugins {
-    fn default() -> Self {
-        Self(Semaphore::new(AT_ONCE))
-    }
+pub struct Plugins {
+    slots: Semaphore,
+    clock: Clock,
 }
 
 impl Plugins {
+    pub fn new(clock: &Clock) -> Self {
+        Self { slots: Semaphore::new(AT_ONCE), clock: clock.clone() }
+    }
+
     /// Puts the plugin's credential into `user`, and says when it expires.
     pub async fn log_in(
         &self,
@@ -67,8 +68,8 @@ impl Plugins {
     }
 
     async fn run(&self, mut command: Command) -> Option<std::io::Result<Output>> {
-        let slot = self.0.acquire().await;
-        let mut running = pin!(timeout(clock::scaled_limit(TIME_LIMIT), command.output()));
+        let slot = self.slots.acquire().await;
+        let mut running = pin!(timeout(self.clock.scaled_limit(TIME_LIMIT), command.output()));
         if let Ok(finished) = timeout(SLOW, &mut running).await {
             return finished.ok();
         }

@@ -21,6 +21,7 @@ pub use object::{Id, Object, ObjectType, Objects};
 use super::limiter::Limiters;
 use super::retry::{self, Repeat};
 use super::{Api, ApiError, Class, Memo, found};
+use crate::clock::{Clock, Server};
 use crate::model::{Cluster, Servers};
 
 const PAGE_SIZE: &str = "250";
@@ -39,11 +40,11 @@ pub struct Kube {
 }
 
 impl Kube {
-    pub(super) fn new(parallelism: usize) -> Self {
+    pub(super) fn new(parallelism: usize, clock: &Clock) -> Self {
         Self {
-            limiters: Limiters::new(parallelism),
+            limiters: Limiters::new(parallelism, clock),
             kubeconfigs: Kubeconfigs::default(),
-            plugins: exec::Plugins::default(),
+            plugins: exec::Plugins::new(clock),
             connections: Memo::default(),
             served: Memo::default(),
             servers: Mutex::default(),
@@ -103,6 +104,10 @@ fn incomplete(what: &str) -> ApiError {
 impl<'a> KubeClient<'a> {
     pub fn new(api: &'a Api, cluster: &'a Cluster) -> Self {
         Self { api, cluster }
+    }
+
+    pub fn clock(&self) -> &'a Clock {
+        &self.api.clock
     }
 
     /// The cluster's `kube.namespaces`; empty when all of it may be read.
@@ -258,7 +263,7 @@ impl<'a> KubeClient<'a> {
         self.connection().await?;
         retry::send(&self.api.kube.limiters.of(name.clone()), repeat, &what, || async {
             let connection = self.connection().await?;
-            let result = attempt(&connection, &call).await;
+            let result = attempt(*self, &connection, &call).await;
             if result.is_ok() {
                 self.api.kube.note_server(name, &connection.url);
             }
@@ -273,7 +278,7 @@ impl<'a> KubeClient<'a> {
     }
 }
 
-async fn attempt(connection: &Connection, call: &Call<'_>) -> Result<Value, ApiError> {
+async fn attempt(kube: KubeClient<'_>, connection: &Connection, call: &Call<'_>) -> Result<Value, ApiError> {
     let query = Serializer::new(String::new()).extend_pairs(call.query).finish();
     let mut request = http::Request::builder()
         .method(call.method.clone())
@@ -292,7 +297,11 @@ async fn attempt(connection: &Connection, call: &Call<'_>) -> Result<Value, ApiE
     let (head, body) = connection.client.send(request).await.map_err(unanswered)?.into_parts();
     let body: Value = serde_json::from_slice(&body.collect_bytes().await.map_err(unanswered)?).unwrap_or_default();
     match head.status.is_success() {
-        true if body.is_object() => Ok(body),
+        true if body.is_object() => {
+            let date = head.headers.get("date").and_then(|date| date.to_str().ok());
+            kube.clock().note_date(Server::Cluster(&kube.cluster.name), date);
+            Ok(body)
+        }
         true => Err(incomplete(&call.path)),
         false => Err(explain::refusal(connection, call, &head, &body)),
     }

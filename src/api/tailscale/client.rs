@@ -12,12 +12,13 @@ use super::login::{self, Credential};
 use crate::api::limiter::Limiters;
 use crate::api::retry::{self, Repeat};
 use crate::api::{ApiError, Class, Memo, causes, http_client};
-use crate::clock;
+use crate::clock::Clock;
 use crate::text::redact;
 
 const RENEW_BEFORE: Duration = Duration::from_secs(120);
 
 pub struct Client {
+    clock: Clock,
     limiters: Limiters,
     connection: OnceLock<Result<(reqwest::Client, Url), ApiError>>,
     token: Memo<(), Arc<Token>>,
@@ -56,9 +57,10 @@ pub fn incomplete(what: &str) -> ApiError {
 }
 
 impl Client {
-    pub fn new(parallelism: usize) -> Self {
+    pub fn new(parallelism: usize, clock: &Clock) -> Self {
         Self {
-            limiters: Limiters::new(parallelism),
+            clock: clock.clone(),
+            limiters: Limiters::new(parallelism, clock),
             connection: OnceLock::new(),
             token: Memo::default(),
             caller: OnceLock::new(),
@@ -76,7 +78,7 @@ impl Client {
     fn locate(&self, path: &[&str]) -> Result<(&reqwest::Client, Url), ApiError> {
         let (http, base) =
             self.connection.get_or_init(|| Ok((http_client()?, login::base_url()?))).as_ref().map_err(Clone::clone)?;
-        clock::note_endpoint(base.as_str());
+        self.clock.note_endpoint(base.as_str());
         let mut url = base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(["api", "v2"]).extend(path);

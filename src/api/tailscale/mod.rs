@@ -18,6 +18,7 @@ use client::{Call, Client, incomplete};
 pub use devices::Device;
 
 use super::{ApiError, Memo, found, setting};
+use crate::clock::Clock;
 
 /// Long enough for a pod that waits for a node, and far short of the default 90 days.
 const KEY_LIFE_SECONDS: u32 = 24 * 60 * 60;
@@ -114,10 +115,10 @@ fn contradicted(what: &str) -> ApiError {
 }
 
 impl Tailscale {
-    pub(super) fn new(parallelism: usize) -> Self {
+    pub(super) fn new(parallelism: usize, clock: &Clock) -> Self {
         let tailnet = setting(&["TAILSCALE_TAILNET"]).unwrap_or_else(|| "-".to_owned());
         Self {
-            client: Client::new(parallelism),
+            client: Client::new(parallelism, clock),
             tailnet,
             access: Memo::default(),
             descriptions: Memo::default(),

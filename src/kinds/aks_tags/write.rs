@@ -13,7 +13,6 @@ use super::{AksTags, Holder, KEYS, aks_of, obstacle, plan};
 use crate::api::azure::{Call, Provisioning, Reply, ResourceState, code_and_message};
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, Class};
-use crate::clock;
 use crate::kind::{Kind, Stale, Subject, Task};
 use crate::model::tags::Tags;
 use crate::model::{Aks, Difference};
@@ -233,7 +232,8 @@ impl Writer<'_> {
                 continue;
             }
             let Some(complaint) = self.complaint(write, &state) else { return Ok(()) };
-            ensure!(settled_since.get_or_insert_with(Instant::now).elapsed() < clock::scaled(LONGEST_LAG), complaint);
+            let lag = settled_since.get_or_insert_with(Instant::now).elapsed();
+            ensure!(lag < self.task.clock().scaled(LONGEST_LAG), complaint);
             watch.pause("waiting for the write to show").await?;
         }
     }

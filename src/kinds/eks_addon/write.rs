@@ -19,7 +19,6 @@ use super::{EksAddons, eks_of, read, removal, role};
 use crate::api::aws::{EksClient, incomplete};
 use crate::api::found;
 use crate::api::retry::Repeat;
-use crate::clock;
 use crate::kind::{Interrupted, Stale, Subject, Task};
 use crate::model::Address;
 use crate::model::names::RoleArn;
@@ -316,7 +315,7 @@ impl Writer<'_> {
     async fn settle(&self, settings: &Settings, until: Until, from: Option<&AddonStatus>) -> Result<()> {
         let accepts_degraded = until == Until::Installed || self.spec.is_some_and(|spec| spec.allow_degraded);
         let mut watch = self.task.watch();
-        let lag = Lag::from_now();
+        let lag = Lag::from_now(self.task);
         loop {
             let has_version = |live: &Live| settings.version.as_ref().is_none_or(|version| *version == live.version);
             let Some(live) = self.describe().await?.filter(has_version) else {
@@ -359,7 +358,7 @@ impl Writer<'_> {
         }
         let mut watch = self.task.watch();
         // The failure of an earlier delete may still show, until another status has been seen.
-        let mut lag = addon.had_failed.then(Lag::from_now);
+        let mut lag = addon.had_failed.then(|| Lag::from_now(self.task));
         while let Some(live) = self.describe().await?.filter(|live| live.arn == addon.arn) {
             if live.status != AddonStatus::DeleteFailed {
                 lag = None;
@@ -376,8 +375,8 @@ impl Writer<'_> {
 struct Lag(Instant);
 
 impl Lag {
-    fn from_now() -> Self {
-        Self(Instant::now() + clock::scaled(LONGEST_LAG))
+    fn from_now(task: &Task) -> Self {
+        Self(Instant::now() + task.clock().scaled(LONGEST_LAG))
     }
 
     fn is_over(&self) -> bool {

@@ -8,7 +8,6 @@ use k8s_openapi::api::core::v1 as core;
 use crate::api::ApiError;
 use crate::api::kube::object::EVENT;
 use crate::api::kube::{KubeClient, Object, Which};
-use crate::clock;
 use crate::model::description::{Event, Particulars};
 use crate::text::redact;
 
@@ -44,7 +43,7 @@ impl Workload<'_> {
 /// Adds the events, or else why they are missing. Where there are too many, warnings are kept first.
 pub async fn add(particulars: &mut Particulars, kube: KubeClient<'_>, workloads: &[Workload<'_>]) {
     for workload in workloads {
-        match tokio::time::timeout(clock::scaled_limit(PATIENCE), workload.events(kube)).await {
+        match tokio::time::timeout(kube.clock().scaled_limit(PATIENCE), workload.events(kube)).await {
             Ok(Ok(events)) => particulars.events.extend(events),
             Ok(Err(error)) => particulars.gaps.push(format!("pod events are left out: {error}")),
             Err(_) => particulars.gaps.push("pod events are left out: the Kubernetes API does not answer".to_owned()),

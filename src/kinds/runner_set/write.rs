@@ -9,7 +9,6 @@ use tokio::time::Instant;
 use super::health::{self, Listener};
 use super::parts::PROTECTION;
 use crate::api::kube::{Id, KubeClient, Object, Objects};
-use crate::clock;
 use crate::kind::Task;
 use crate::kinds::kubernetes::Writer;
 use crate::model::Cluster;
@@ -59,7 +58,7 @@ pub async fn run(task: &Task, cluster: &Cluster, write: Write) -> Result<()> {
 }
 
 async fn await_restart(task: &Task, kube: KubeClient<'_>, old: &Listener) -> Result<()> {
-    let end = Instant::now() + clock::scaled(RESTART_BEGINS_WITHIN);
+    let end = Instant::now() + task.clock().scaled(RESTART_BEGINS_WITHIN);
     let mut watch = task.watch();
     while Instant::now() < end {
         let now = kube.get(&old.id).await?.as_ref().map(Listener::read).transpose()?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Actors, CONTROLLER_NAMESPACE};
 use crate::sandbox::kube::{self, MERGE_PATCH, collection_path, object_path};
 use crate::sandbox::server::Shared;
-use crate::sandbox::state::lock;
+use crate::sandbox::state::{lock, rfc3339};
 use crate::sandbox::wire::{items, text};
 use crate::sandbox::{Reply, Request, State};
 
@@ -110,6 +110,11 @@ impl<'a> Client<'a> {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.shared.state)
+    }
+
+    /// As Kubernetes writes a time.
+    pub fn now(&self) -> String {
+        rfc3339(self.state().clock.now())
     }
 
     /// Changes what the actors remember. They see it from their next turn on.

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::client::{Client, Step, Truth};
 use super::operator::{condition, finds_taken, has_pods};
 use crate::sandbox::kube::{is_terminating, name_of, namespace_of};
-use crate::sandbox::state::{now, rfc3339};
 use crate::sandbox::wire::{items, text};
 
 const VALID: &str = "TailscaleIngressSvcValid";
@@ -107,7 +106,7 @@ async fn complain(client: &Client<'_>, ingress: &Value, reason: &str, message: &
         "apiVersion": "v1", "kind": "Event", "type": "Warning", "reason": reason, "message": message,
         "metadata": {"namespace": namespace, "name": format!("{uid}.{}", reason.to_lowercase())},
         "involvedObject": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "namespace": namespace, "name": name_of(ingress), "uid": uid},
-        "lastTimestamp": rfc3339(now()),
+        "lastTimestamp": client.now(),
     });
     client.ensure(&event).await.map(drop)
 }

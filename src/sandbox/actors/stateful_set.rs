@@ -9,7 +9,6 @@ use super::client::{Client, Step, digest, owner_reference, stub};
 use super::containerboot::{self, Surroundings};
 use super::kubelet::{self, PodState, is_ready};
 use crate::sandbox::kube::{is_terminating, merge_patch, name_of, namespace_of};
-use crate::sandbox::state::{now, rfc3339};
 use crate::sandbox::wire::text;
 
 const REVISION: &str = "controller-revision-hash";
@@ -154,7 +153,7 @@ async fn start(client: &Client<'_>, set: &Value, ordinal: u64, revision: &str) -
         },
         "message": format!("create Pod {name} in StatefulSet {} failed error: {reason}", name_of(set)),
         "source": {"component": "statefulset-controller"},
-        "firstTimestamp": rfc3339(now()), "lastTimestamp": rfc3339(now()),
+        "firstTimestamp": client.now(), "lastTimestamp": client.now(),
     });
     client.ensure(&event).await.map(|_| None)
 }

@@ -42,7 +42,7 @@ pub(super) fn route(request: &Request) -> (&'static str, String) {
 }
 
 pub(in crate::sandbox) fn eks(request: &Request, state: &mut State, endpoints: &Endpoints) -> Answer {
-    let State { aws, settings, .. } = state;
+    let State { aws, clock, settings, .. } = state;
     let caller = identity::caller(request, aws)?;
     let operation = request.operation.as_str();
     if request.is_write && caller.read_only {
@@ -76,6 +76,7 @@ pub(in crate::sandbox) fn eks(request: &Request, state: &mut State, endpoints: &
                     cluster,
                     catalog: &aws.catalog,
                     scripts: &mut aws.scripts,
+                    clock: *clock,
                     duration: settings.operation_time,
                     hide_new_addons: aws.hide_new_addons,
                 };

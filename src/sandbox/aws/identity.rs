@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Aws, SECRET_KEY, SSO_TOKEN, error};
-use crate::sandbox::state::{after, guid, now, random_text, rfc3339};
+use crate::sandbox::state::{Clock, after, guid, now, random_text, rfc3339};
 use crate::sandbox::wire::{Answer, Reply, Request, Service};
 
 #[derive(Clone, Debug)]
@@ -65,19 +65,19 @@ fn start_session(aws: &mut Aws, role_arn: &str, name: &str) -> (String, Identity
     (key, identity)
 }
 
-pub(in crate::sandbox) fn sts(request: &Request, aws: &mut Aws) -> Answer {
+pub(in crate::sandbox) fn sts(request: &Request, aws: &mut Aws, clock: Clock) -> Answer {
     let action = request.operation.as_str();
     let result = match action {
         "GetCallerIdentity" => {
             let Identity { account, arn, .. } = caller(request, aws)?;
             format!("<Arn>{}</Arn><UserId>AIDASANDBOX</UserId><Account>{account}</Account>", escape(&arn))
         }
-        "AssumeRole" => assume(request, &caller(request, aws)?.arn, aws)?,
+        "AssumeRole" => assume(request, &caller(request, aws)?.arn, aws, clock)?,
         "AssumeRoleWithWebIdentity" => {
             if request.field("WebIdentityToken").unwrap_or_default().is_empty() {
                 return Err(sts_error(400, "InvalidIdentityToken", "The token is empty"));
             }
-            assume(request, "web identity", aws)?
+            assume(request, "web identity", aws, clock)?
         }
         _ => {
             return Err(sts_error(400, "InvalidAction", "Could not find the operation"));
@@ -92,7 +92,7 @@ pub(in crate::sandbox) fn sts(request: &Request, aws: &mut Aws) -> Answer {
     Ok(xml(200, body))
 }
 
-fn assume(request: &Request, caller: &str, aws: &mut Aws) -> Result<String, Reply> {
+fn assume(request: &Request, caller: &str, aws: &mut Aws, clock: Clock) -> Result<String, Reply> {
     let arn = request.field("RoleArn").unwrap_or_default();
     let name = request.field("RoleSessionName").unwrap_or_default();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
@@ -111,12 +111,12 @@ fn assume(request: &Request, caller: &str, aws: &mut Aws) -> Result<String, Repl
         "<Credentials><AccessKeyId>{key}</AccessKeyId><SecretAccessKey>{SECRET_KEY}</SecretAccessKey>\
          <SessionToken>sandbox-session-token</SessionToken><Expiration>{}</Expiration></Credentials>\
          <AssumedRoleUser><Arn>{}</Arn><AssumedRoleId>AROASANDBOX:{name}</AssumedRoleId></AssumedRoleUser>",
-        rfc3339(session.expires.unwrap_or_default()),
+        rfc3339(clock.shown(session.expires.unwrap_or_default())),
         escape(&session.arn),
     ))
 }
 
-pub(in crate::sandbox) fn sso(request: &Request, aws: &mut Aws) -> Answer {
+pub(in crate::sandbox) fn sso(request: &Request, aws: &mut Aws, clock: Clock) -> Answer {
     if request.header("x-amz-sso_bearer_token") != Some(SSO_TOKEN) {
         return Err(error(401, "UnauthorizedException", "Session token not found or invalid"));
     }
@@ -125,7 +125,7 @@ pub(in crate::sandbox) fn sso(request: &Request, aws: &mut Aws) -> Answer {
     let (key, session) = start_session(aws, &arn, "sso");
     let credentials = json!({
         "accessKeyId": key, "secretAccessKey": SECRET_KEY,
-        "sessionToken": "sandbox-session-token", "expiration": session.expires,
+        "sessionToken": "sandbox-session-token", "expiration": session.expires.map(|moment| clock.shown(moment)),
     });
     Ok(Reply::json(200, json!({"roleCredentials": credentials})))
 }

@@ -9,7 +9,7 @@ use super::cluster::{Task, Update, Work};
 use super::eks::no_addon;
 use super::{Addon, Association, EksCluster, Issue, Offer, Outcome, Release, Script};
 use super::{cluster_key, error, invalid, tags};
-use crate::sandbox::state::{after, guid, now};
+use crate::sandbox::state::{Clock, after, guid};
 use crate::sandbox::wire::{items, text};
 use crate::sandbox::{Reply, Request};
 
@@ -17,6 +17,7 @@ pub(super) struct Writer<'a> {
     pub cluster: &'a mut EksCluster,
     pub catalog: &'a BTreeMap<String, Offer>,
     pub scripts: &'a mut [Script],
+    pub clock: Clock,
     pub duration: Duration,
     pub hide_new_addons: bool,
 }
@@ -86,6 +87,7 @@ impl<'a> Writer<'a> {
         if !body["tags"].is_null() {
             addon.tags = tags::merged(&addon.tags, &body["tags"]).map_err(|why| invalid(&why))?;
         }
+        addon.created = self.clock.now();
         addon.status = "CREATING".into();
         addon.namespace = namespace.to_owned();
         addon.configuration = optional(&body["configurationValues"]);
@@ -126,7 +128,7 @@ impl<'a> Writer<'a> {
             configuration: optional(&body["configurationValues"]),
             status: "InProgress".into(),
             errors: Vec::new(),
-            created: now(),
+            created: self.clock.now(),
         };
         self.cluster.updates.insert(id.clone(), update);
         Ok(self.cluster.describe_update(&id))

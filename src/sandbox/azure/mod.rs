@@ -77,6 +77,14 @@ impl Azure {
         cluster
     }
 
+    /// When each operation ends.
+    pub(super) fn operation_ends(&mut self) -> impl Iterator<Item = &mut u64> {
+        let clusters = self.clusters.values_mut();
+        let resources = clusters.flat_map(|cluster| cluster.pools.values_mut().chain([&mut cluster.resource]));
+        let under_way = resources.flat_map(|resource| &mut resource.operation);
+        under_way.chain(self.operations.values_mut()).map(|operation| &mut operation.ends)
+    }
+
     pub(super) fn live_token(&self, bearer: &str) -> Option<&Token> {
         self.tokens.get(bearer).filter(|token| now() < token.expires)
     }

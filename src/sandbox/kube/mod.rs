@@ -16,6 +16,7 @@ pub(super) use api::api;
 pub use kinds::{Scope, collection_path, crd, object_path};
 
 use super::actors::Actors;
+use super::state::Clock;
 use super::wire::text;
 use super::{Reply, Request, Service};
 
@@ -33,6 +34,9 @@ pub struct KubeCluster {
     pub(crate) objects: BTreeMap<String, BTreeMap<String, Value>>,
     /// The last `resourceVersion` given out.
     pub(crate) revision: u64,
+    /// A copy of the state's.
+    #[serde(skip)]
+    pub(super) clock: Clock,
     pub actors: Actors,
 }
 

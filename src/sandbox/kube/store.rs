@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::kinds::Kind;
 use super::{APPLY_PATCH, KubeCluster, error, fields, is_terminating, merge_patch, name_of, not_found};
-use crate::sandbox::state::{guid, now, rfc3339};
+use crate::sandbox::state::{guid, rfc3339};
 use crate::sandbox::wire::{Answer, Reply, Request, items, text};
 
 /// For each kind, the fields that cannot change once set.
@@ -104,7 +104,7 @@ impl KubeCluster {
         target.check_preconditions(Some(live), &target.request.json()["preconditions"])?;
         let mut object = live.clone();
         if !is_terminating(live) {
-            object["metadata"]["deletionTimestamp"] = rfc3339(now()).into();
+            object["metadata"]["deletionTimestamp"] = rfc3339(self.clock.now()).into();
         }
         Ok(Reply::json(200, self.commit(target, object)))
     }
@@ -128,7 +128,8 @@ impl KubeCluster {
         }
         self.add_defaults(&target.kind.kind, &mut object);
 
-        let fresh = json!({"metadata": {"uid": guid(), "creationTimestamp": rfc3339(now()), "generation": 0}});
+        let fresh =
+            json!({"metadata": {"uid": guid(), "creationTimestamp": rfc3339(self.clock.now()), "generation": 0}});
         let old = live.unwrap_or(&fresh);
         let changes = |pointer: &str| old.pointer(pointer).is_some_and(|was| Some(was) != object.pointer(pointer));
         let frozen = IMMUTABLE.iter().filter(|row| row.0 == target.kind.kind).map(|row| row.1);

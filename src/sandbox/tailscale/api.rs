@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::{API_KEY, Device, IDENTITY_TOKEN, Key, NAME, OAUTH_CLIENT_ID, OAUTH_CLIENT_SECRET, Tailnet};
 use super::{error, not_found, services, strings};
-use crate::sandbox::state::{after, now, random_text, rfc3339};
+use crate::sandbox::state::{Clock, after, now, random_text, rfc3339};
 use crate::sandbox::wire::{Answer, Reply, Request, as_strs, text};
 
 const LONGEST_KEY_SECONDS: u64 = 90 * 24 * 3600;
 
-pub(in crate::sandbox) fn api(request: &Request, tailnet: &mut Tailnet) -> Answer {
+pub(in crate::sandbox) fn api(request: &Request, tailnet: &mut Tailnet, clock: Clock) -> Answer {
     let segments = request.segments();
     let segments = as_strs(&segments);
     let path = segments.strip_prefix(&["api", "v2"]).ok_or_else(not_found)?;
@@ -18,7 +18,7 @@ pub(in crate::sandbox) fn api(request: &Request, tailnet: &mut Tailnet) -> Answe
         ["oauth", grant] if request.method == "POST" => issue_token(request, tailnet, grant),
         ["tailnet", "-" | NAME, "keys", rest @ ..] => {
             authorize(request, tailnet, "auth_keys")?;
-            keys(request, tailnet, rest)
+            keys(request, tailnet, clock, rest)
         }
         ["tailnet", "-" | NAME, "devices"] => {
             authorize(request, tailnet, "devices:core")?;
@@ -79,9 +79,9 @@ fn authorize(request: &Request, tailnet: &Tailnet, scope: &str) -> Result<(), Re
     }
 }
 
-fn keys(request: &Request, tailnet: &mut Tailnet, path: &[&str]) -> Answer {
+fn keys(request: &Request, tailnet: &mut Tailnet, clock: Clock, path: &[&str]) -> Answer {
     match (request.method.as_str(), path) {
-        ("POST", []) => create_key(request, tailnet),
+        ("POST", []) => create_key(request, tailnet, clock),
         ("GET", []) => {
             // The list may name keys by id alone, so a client must not count on more.
             let live = tailnet.keys.iter().filter(|(_, key)| key.is_live());
@@ -92,7 +92,7 @@ fn keys(request: &Request, tailnet: &mut Tailnet, path: &[&str]) -> Answer {
             let key = tailnet.keys.get_mut(*id).filter(|key| key.is_live() || !tailnet.forget_dead_keys);
             let key = key.ok_or_else(not_found)?;
             if method == "GET" {
-                return Ok(Reply::json(200, describe_key(id, key)));
+                return Ok(Reply::json(200, describe_key(id, key, clock)));
             }
             key.revoked = true;
             Ok(Reply::empty(200))
@@ -101,7 +101,7 @@ fn keys(request: &Request, tailnet: &mut Tailnet, path: &[&str]) -> Answer {
     }
 }
 
-fn create_key(request: &Request, tailnet: &mut Tailnet) -> Answer {
+fn create_key(request: &Request, tailnet: &mut Tailnet, clock: Clock) -> Answer {
     let body = request.json();
     let create = &body["capabilities"]["devices"]["create"];
     let (tags, description) = (strings(&create["tags"]), text(&body["description"]));
@@ -128,16 +128,16 @@ fn create_key(request: &Request, tailnet: &mut Tailnet) -> Answer {
         expires: now() + seconds * 1000,
         ..Key::default()
     };
-    let mut reply = describe_key(&id, &key);
+    let mut reply = describe_key(&id, &key, clock);
     reply["key"] = json!(key.secret);
     tailnet.keys.insert(id, key);
     Ok(Reply::json(200, reply))
 }
 
-fn describe_key(id: &str, key: &Key) -> Value {
+fn describe_key(id: &str, key: &Key, clock: Clock) -> Value {
     let mut described = json!({
         "id": id, "keyType": "auth", "description": key.description,
-        "created": rfc3339(key.created), "expires": rfc3339(key.expires),
+        "created": rfc3339(clock.shown(key.created)), "expires": rfc3339(clock.shown(key.expires)),
         "capabilities": {"devices": {"create": {
             "reusable": key.reusable, "ephemeral": key.ephemeral,
             "preauthorized": key.preauthorized, "tags": key.tags,

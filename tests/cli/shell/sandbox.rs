@@ -149,3 +149,32 @@ fn a_rehearsal_refuses_what_the_sandbox_lacks() {
     world.run(&["sandbox", "upgrade", "*"]).succeeds().stdout_has("to 1.34");
     world.run(&["sandbox", "upgrade", "prod"]).fails().says("the last that the sandbox has");
 }
+
+#[test]
+fn the_time_is_the_servers_and_the_sandbox_can_move_it() {
+    let days_ahead = |time: &serde_json::Value| {
+        let time: jiff::Timestamp = time.as_str().unwrap().parse().unwrap();
+        (time.duration_since(jiff::Timestamp::now()).as_hours() + 1) / 24
+    };
+    let time_of = |output: Output| days_ahead(&output.succeeds().json()["audit"]["time"]);
+    let world = World::new();
+    world.eks("one");
+    world.aks("two", &[]);
+    world.kube("three");
+    world.advance("3d");
+    for manifest in [
+        "clusters: [{name: one, eks: {region: us-east-1}}]\neksAddons: [{name: coredns}]".to_owned(),
+        format!(
+            "clusters: [{{name: two, aks: {{subscription: {SUBSCRIPTION}, resourceGroup: {GROUP}}}}}]\naksTags: [{{tags: {{a: b}}}}]"
+        ),
+        "clusters: [{name: three, kube: {context: three}}]\nproxyGroups: []".to_owned(),
+    ] {
+        world.manifest(&format!("stack: platform\n{manifest}"));
+        assert_eq!(time_of(world.run(&["apply", "--auto-approve", "-o", "json"])), 3, "{manifest}");
+    }
+
+    world.run(&["sandbox", "advance", "1d"]).succeeds().stdout_has("It is now");
+    world.run(&["sandbox", "advance", "24h"]).succeeds();
+    world.run(&["sandbox", "advance", "9000y"]).fails().says("at most 100 years");
+    assert_eq!(time_of(world.run(&["apply", "--sandbox", "--auto-approve", "-o", "json"])), 2);
+}

@@ -63,6 +63,11 @@ impl World {
         self.sandbox.state()
     }
 
+    /// Moves the sandbox's clock on, by a span such as `1d`.
+    pub fn advance(&self, span: &str) {
+        self.state().skip(humantime::parse_duration(span).unwrap()).unwrap();
+    }
+
     pub fn seed(&self, cluster: SeedCluster) -> Cluster {
         let context = cluster.context.clone();
         self.sandbox.seed(&Seed { clusters: vec![cluster], ..Seed::default() }).unwrap();

@@ -16,12 +16,11 @@ use aws_sdk_iam::types::Tag;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::client::{Channel, EndpointWatch, MOST_PAGES, incomplete};
+use super::client::{Channel, ClockWatch, MOST_PAGES, incomplete};
 use super::identity::Identity;
 use crate::api::limiter::Limiter;
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, Memo, found};
-use crate::clock;
 use crate::model::tags::Tags;
 
 /// IAM publishes no rate, and throttling it also fails the work of AWS's own services in the account.
@@ -114,7 +113,7 @@ impl IamClient {
         let config = aws_sdk_iam::config::Builder::from(identity.config())
             .credentials_provider(identity.clone())
             .identity_cache(IdentityCache::no_cache())
-            .interceptor(EndpointWatch)
+            .interceptor(ClockWatch(identity.clock().clone()))
             .retry_config(RetryConfig::disabled())
             .timeout_config(TimeoutConfig::disabled());
         Self {
@@ -138,7 +137,7 @@ impl IamClient {
             if self.requests.fetch_add(1, Ordering::Relaxed) < UNPACED_REQUESTS {
                 return send().await;
             }
-            tokio::join!(send(), tokio::time::sleep(clock::scaled(SHORTEST_TURN))).0
+            tokio::join!(send(), tokio::time::sleep(self.channel.identity.clock().scaled(SHORTEST_TURN))).0
         };
         self.channel.call(repeat, action, paced).await
     }

@@ -8,7 +8,6 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::api::kube::{Id, KubeClient, Object};
-use crate::clock;
 use crate::kind::Task;
 use crate::kinds::kubernetes::{FieldChange, Writer};
 
@@ -63,7 +62,7 @@ pub async fn await_available(task: &Task, kube: KubeClient<'_>, id: &Id) -> Resu
     let is_available =
         |group: &Object| group.condition("ProxyGroupAvailable").is_some_and(|found| found.status == "True");
     while kube.get(id).await?.is_some_and(|group| !is_available(&group)) {
-        if since.elapsed() >= clock::scaled(PATIENCE) {
+        if since.elapsed() >= task.clock().scaled(PATIENCE) {
             bail!(
                 "no pod of {id} runs, and only then does the operator remove a Tailscale Service, so no entry was removed; mend the group, or give it a replica, and apply again"
             );

@@ -13,7 +13,6 @@ use crate::api::ApiError;
 use crate::api::kube::object::{POD, SECRET};
 use crate::api::kube::{KubeClient, Object, Objects};
 use crate::api::tailscale::{AuthKey, Device, LiveKey, Tailscale};
-use crate::clock;
 use crate::kinds::kubernetes::pods;
 use crate::kinds::proxy_group::settings::Blueprint;
 
@@ -53,8 +52,9 @@ impl LoginReader<'_> {
         let mut state = self.held.get(&state_id).cloned();
         let starting =
             self.pods.get(&name).and_then(unready_process).filter(|process| !self.memory.watched.contains(process));
-        let watch = repeat_n(clock::scaled(BETWEEN_LOOKS), if starting.is_some() { LOOKS_AT_A_POD } else { 0 });
-        let mut pauses = SECOND_LOOKS.map(clock::scaled_limit).into_iter().chain(watch);
+        let clock = self.kube.clock();
+        let watch = repeat_n(clock.scaled(BETWEEN_LOOKS), if starting.is_some() { LOOKS_AT_A_POD } else { 0 });
+        let mut pauses = SECOND_LOOKS.map(|pause| clock.scaled_limit(pause)).into_iter().chain(watch);
         loop {
             let replica = Replica::of(state.as_ref(), config);
             let login = self.login(&name, &replica).await?;
@@ -105,7 +105,7 @@ impl LoginReader<'_> {
         };
         let (mut looks, mut has_restarted) = (0, false);
         while looks < LOOKS_AT_A_POD && !self.memory.watched.contains(&process) {
-            tokio::time::sleep(clock::scaled(BETWEEN_LOOKS)).await;
+            tokio::time::sleep(self.kube.clock().scaled(BETWEEN_LOOKS)).await;
             let pod = self.kube.get(&self.group.id(POD, name)).await?.map(|pod| pod.typed()).transpose()?;
             match pod.as_ref().and_then(unready_process) {
                 Some(now) if now == process => looks += 1,

@@ -1,7 +1,6 @@
 //! Reads a standalone group's pods, and its part of the tailnet.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
 use futures::future::try_join_all;
 use k8s_openapi::api::apps::v1::StatefulSet;
@@ -90,7 +89,7 @@ impl Observed {
         group: Blueprint<'_>,
         held: &Objects,
     ) -> Result<(), ApiError> {
-        self.expired = certificate::expired(held, SystemTime::now());
+        self.expired = certificate::expired(held, kube.clock().now().into());
         for pod in kube.list(POD, &group.form.namespace, Which::Labelled(&selector(group))).await? {
             self.pods.insert(pod.id.name.clone(), pod.typed()?);
         }

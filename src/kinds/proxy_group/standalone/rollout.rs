@@ -15,7 +15,6 @@ use super::replica::{self, Replica};
 use super::{Memory, Tailnet};
 use crate::api::kube::object::{POD, SECRET, STATEFUL_SET};
 use crate::api::kube::{Id, KubeClient, Object};
-use crate::clock;
 use crate::kinds::kubernetes::{Writer, pods, whole};
 use crate::kinds::proxy_group::settings::Blueprint;
 use crate::kinds::proxy_group::work::Work;
@@ -115,7 +114,7 @@ impl Tailnet<'_> {
                     return Ok(());
                 }
             }
-            if since.elapsed() >= clock::scaled(PATIENCE) {
+            if since.elapsed() >= kube.clock().scaled(PATIENCE) {
                 bail!(
                     "only pod {only} is serving, so it was not stopped; see the other pods' logs, or add a replica in the same change"
                 );
@@ -129,7 +128,7 @@ impl Tailnet<'_> {
         let (mut watch, since) = (self.task.watch(), Instant::now());
         let is_at_rest = |pod: Pod| pods::is_ready(&pod) || pods::obstacle(&pod).is_some();
         for other in (0..replicas).filter(|other| *other != ordinal) {
-            while since.elapsed() < clock::scaled(RESTART_PATIENCE)
+            while since.elapsed() < kube.clock().scaled(RESTART_PATIENCE)
                 && !self.pod(kube, other).await?.is_some_and(is_at_rest)
             {
                 let [other, own] = [other, ordinal].map(|ordinal| replica::pod_name(&self.subject.name, ordinal));
