@@ -86,6 +86,13 @@ pub fn refusal(manifest: &Path) -> Usage {
     )
 }
 
+/// What it takes trueup to accept this manifest.
+pub fn validation(manifest: &Value) -> Usage {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("trueup.yaml"), manifest.to_string()).unwrap();
+    measure::run(bare_command(env!("CARGO_BIN_EXE_trueup"), folder.path()).arg("validate"), 0)
+}
+
 pub struct Server {
     process: Child,
     folder: Arc<TempDir>,

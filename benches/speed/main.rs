@@ -3,6 +3,7 @@
 //! docs/performance.md has the method.
 
 mod fleet;
+mod growth;
 mod measure;
 mod opentofu;
 
@@ -212,6 +213,7 @@ const CASES: [(&str, fn()); 9] = [
     ("updates", many_updates),
     ("dead-cluster", one_dead_cluster),
     ("oversized", oversized_input),
+    ("growth", growth::all),
 ];
 
 fn main() {

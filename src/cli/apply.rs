@@ -12,7 +12,7 @@ use super::setup;
 use super::signals::Signals;
 use crate::api::Intent;
 use crate::apply;
-use crate::model::{Goal, PlanError, Progress, Report, Scope, State};
+use crate::model::{Goal, PlanError, Progress, Report, State};
 use crate::plan::saved::SavedPlan;
 use crate::plan::{FullPlan, Planner};
 use crate::render::progress::{Narrator, Verbosity};
@@ -69,6 +69,7 @@ fn restore_options(saved: &SavedPlan, run: &mut RunArgs, global: &mut Global) ->
     run.manifest.vars.extend(given);
     run.scope.target.clone_from(&options.targets);
     run.scope.exclude.clone_from(&options.excludes);
+    run.scope.selector.clone_from(&options.selectors);
     match (&options.sandbox, &global.sandbox) {
         (None, Some(_)) => {
             bail!("this plan was made against the real APIs; plan again with --sandbox, or leave it out")
@@ -81,7 +82,7 @@ fn restore_options(saved: &SavedPlan, run: &mut RunArgs, global: &mut Global) ->
 
 impl Request {
     fn carry_out(&self, global: &Global, console: Console) -> Result<u8> {
-        let scope = Scope::new(&self.run.scope.target, &self.run.scope.exclude)?;
+        let scope = self.run.scope.compile()?;
         let manifest = self.run.manifest.load()?;
         let pins = self.approval.pins(&manifest.stack)?;
         setup::connected(global, manifest, Intent::Write, async |connection| {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 
 use super::kinds::{catalog, diff, outdated, tags};
-use super::{describe, export, init, sandbox_args, status};
+use super::{completions, describe, export, init, sandbox_args, status};
+use crate::model::Scope;
 
 const SHARED: &str = "Options of every command";
 
@@ -117,10 +118,7 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  trueup completions zsh > ~/.zfunc/_trueup")]
-    Completions {
-        /// The shell to write it for
-        shell: clap_complete::Shell,
-    },
+    Completions(completions::Args),
     /// Work with the simulated clouds
     #[command(subcommand, after_help = "Example:\n  trueup sandbox serve -f examples/fleet.yaml")]
     Sandbox(sandbox_args::Command),
@@ -148,7 +146,7 @@ pub struct PlanArgs {
 #[derive(Args)]
 pub struct ApplyArgs {
     /// A file from `plan --out`: apply exactly that, without asking
-    #[arg(value_name = "PLANFILE", conflicts_with_all = ["target", "exclude"])]
+    #[arg(value_name = "PLANFILE", conflicts_with_all = ["target", "exclude", "selector"])]
     pub plan_file: Option<PathBuf>,
     #[command(flatten)]
     pub run: RunArgs,
@@ -209,6 +207,15 @@ pub struct ScopeArgs {
     /// Leave these addresses as they are; may repeat
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
+    /// Only the clusters with these labels, in kubectl's syntax, as in 'env=prod,ring in (1,2)'
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    pub selector: Vec<String>,
+}
+
+impl ScopeArgs {
+    pub fn compile(&self) -> anyhow::Result<Scope> {
+        Scope::new(&self.target, &self.exclude)?.with_labels(&self.selector)
+    }
 }
 
 #[derive(Args, Clone, Copy)]

@@ -14,10 +14,10 @@ use crate::model::{Address, FORMAT_VERSION, Warning};
 use crate::render::{self, description, table};
 
 #[derive(clap::Args)]
-#[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)))]
+#[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)), mut_arg("selector", |selector| selector.hide(true)))]
 pub struct Args {
     /// The resource, as in prod/addon/coredns
-    #[arg(value_parser = address, conflicts_with_all = ["target", "exclude"])]
+    #[arg(value_parser = address, conflicts_with_all = ["target", "exclude", "selector"])]
     address: Address,
     #[command(flatten)]
     clusters: ClusterArgs,

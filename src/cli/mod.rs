@@ -4,6 +4,7 @@ mod apply;
 mod approval;
 mod args;
 mod clusters;
+mod completions;
 mod console;
 mod describe;
 mod export;
@@ -23,7 +24,7 @@ mod validate;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{ColorChoice, CommandFactory, Parser};
+use clap::{ColorChoice, Parser};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -64,11 +65,7 @@ fn dispatch(command: Command, global: Global, console: Console) -> Result<u8> {
             let formats: Vec<_> = kinds::all().iter().map(|kind| kind.format()).collect();
             console::print(&render::json(&schema::document(&formats))).map(|()| 0)
         }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "trueup", &mut script);
-            console::print(&String::from_utf8(script)?).map(|()| 0)
-        }
+        Command::Completions(args) => completions::run(&args),
         Command::Sandbox(command) => sandbox::run(&command, &global, console),
     }
 }
@@ -90,7 +87,7 @@ fn console_for(command: &Command, global: &Global) -> Console {
         Command::Catalog(args) => ("catalog", args.output.format),
         Command::Placements { output, .. } => ("placements", output.format),
         Command::Schema => ("schema", Format::Json),
-        Command::Completions { .. } => ("completions", Format::Text),
+        Command::Completions(_) => ("completions", Format::Text),
         Command::Sandbox(command) => command.name_and_format(),
     };
     Console { command: name, document: document_of(command), format, list_all: global.verbose > 0 }
@@ -111,7 +108,7 @@ fn document_of(command: &Command) -> Document {
         | Command::Init(_)
         | Command::Placements { .. }
         | Command::Schema
-        | Command::Completions { .. }
+        | Command::Completions(_)
         | Command::Sandbox(_) => Document::Other,
     }
 }

@@ -8,11 +8,11 @@ use super::args::{Global, PlanArgs};
 use super::console::{self, Console};
 use super::setup;
 use crate::api::Intent;
-use crate::model::{Goal, Pins, Scope};
+use crate::model::{Goal, Pins};
 use crate::plan::saved::{Options, SavedPlan};
 
 pub fn run(args: &PlanArgs, global: &Global, console: Console) -> Result<u8> {
-    let scope = Scope::new(&args.scope.target, &args.scope.exclude)?;
+    let scope = args.scope.compile()?;
     let goal = if args.destroy { Goal::Destroy } else { Goal::Converge };
     let intent = if args.out.is_some() { Intent::Save } else { Intent::Read };
     setup::connected(global, args.manifest.load()?, intent, async |connection| {
@@ -24,6 +24,7 @@ pub fn run(args: &PlanArgs, global: &Global, console: Console) -> Result<u8> {
                 vars: args.manifest.vars.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
                 targets: args.scope.target.clone(),
                 excludes: args.scope.exclude.clone(),
+                selectors: args.scope.selector.clone(),
                 destroy: args.destroy,
                 sandbox: global.sandbox.clone(),
             };

@@ -41,7 +41,7 @@ struct Found {
 
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     let clusters = &args.clusters;
-    let scope = Scope::new(&clusters.scope.target, &clusters.scope.exclude)?;
+    let scope = clusters.scope.compile()?;
     setup::connected(global, clusters.load()?, Intent::Read, async |connection| {
         let stack = clusters.stack_of(&connection.manifest);
         let compared_with = if connection.manifest.sections.is_empty() { None } else { stack };

@@ -109,11 +109,11 @@ mod tests {
     }
 
     fn password(before: &str, after: &str) -> Change {
-        change(Update, &[Difference::new(["password"], before, after)])
+        change(Update, &[Difference::new(["env", "password"], before, after)])
     }
 
     fn new_password(value: &str) -> Change {
-        change(Create, &[Difference::new(["password"], (), value)])
+        change(Create, &[Difference::new(["env", "password"], (), value)])
     }
 
     #[test]
@@ -157,9 +157,9 @@ mod tests {
             (of("old", change(Delete, &[])), of("new", change(Delete, &[])), "made anew since"),
             (of("old", change(Replace, &[])), of("new", change(Replace, &[])), "made anew since"),
             (upgrade(), Change { digest: another_entry, ..upgrade() }, "its entry in the manifest"),
-            (password("a", "b"), password("rotated", "b"), "a hidden value in password"),
-            (password("a", "b"), password("a", "other"), "a hidden value in password"),
-            (new_password("a"), new_password("other"), "a hidden value in password"),
+            (password("a", "b"), password("rotated", "b"), "a hidden value in env.password"),
+            (password("a", "b"), password("a", "other"), "a hidden value in env.password"),
+            (new_password("a"), new_password("other"), "a hidden value in env.password"),
         ];
         for (approved, now, reason) in cases {
             let refusal = covers(&approved, &now).expect_err(reason).to_string();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, Change, PlanError, Sources, Warning};
+use super::{Action, Address, Change, ClusterFacts, PlanError, Sources, Warning};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -91,6 +91,9 @@ pub struct Plan {
     pub stack: String,
     #[serde(default)]
     pub read: Sources,
+    /// By name, each cluster that has a change.
+    #[serde(default)]
+    pub clusters: BTreeMap<String, ClusterFacts>,
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
     pub errors: Vec<PlanError>,
@@ -111,6 +114,7 @@ impl Plan {
             format_version: FORMAT_VERSION,
             stack: stack.to_owned(),
             read: Sources::default(),
+            clusters: BTreeMap::new(),
             changes: Vec::new(),
             warnings: Vec::new(),
             errors: Vec::new(),

@@ -1,15 +1,28 @@
-//! `--target` and `--exclude`: which addresses a run is about.
+//! `--target`, `--exclude` and `-l`: which addresses a run is about.
+
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::Address;
+use super::selector::LabelSelector;
+use super::{Address, Cluster};
 use crate::text::suggest;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     targets: Vec<Pattern>,
     excludes: Vec<Pattern>,
+    selection: Option<Selection>,
+}
+
+#[derive(Clone, Debug)]
+struct Selection {
+    text: String,
+    selector: LabelSelector,
+    /// The names of the clusters that match. There are none until the fleet is known.
+    clusters: HashSet<String>,
 }
 
 /// Matched segment by segment, so that `*us` cannot reach `prod-eu/addon/prometheus`.
@@ -75,12 +88,35 @@ fn overlap(segments: &[Option<GlobMatcher>], parts: &[&str]) -> Overlap {
 impl Scope {
     pub fn new(targets: &[String], excludes: &[String]) -> Result<Self> {
         let compile = |flag, texts: &[String]| texts.iter().map(|text| Pattern::new(flag, text)).collect::<Result<_>>();
-        Ok(Self { targets: compile("--target", targets)?, excludes: compile("--exclude", excludes)? })
+        Ok(Self { targets: compile("--target", targets)?, excludes: compile("--exclude", excludes)?, selection: None })
+    }
+
+    /// Narrows it to the clusters that match all of the selectors, once [`Scope::select_from`] has seen the fleet.
+    pub fn with_labels(self, selectors: &[String]) -> Result<Self> {
+        if selectors.is_empty() {
+            return Ok(self);
+        }
+        let text = selectors.join(",");
+        let selector = LabelSelector::parse(&text).with_context(|| {
+            format!("-l '{text}' is no label selector; write one such as env=prod, 'env in (dev,prod),tier!=web' or '!legacy'")
+        })?;
+        Ok(Self { selection: Some(Selection { text, selector, clusters: HashSet::new() }), ..self })
+    }
+
+    pub fn select_from(&mut self, fleet: &[Arc<Cluster>]) {
+        if let Some(Selection { selector, clusters, .. }) = &mut self.selection {
+            let matching = fleet.iter().filter(|cluster| selector.matches(&cluster.labels));
+            *clusters = matching.map(|cluster| cluster.name.clone()).collect();
+        }
+    }
+
+    fn selects(&self, cluster: &str) -> bool {
+        self.selection.as_ref().is_none_or(|selection| selection.clusters.contains(cluster))
     }
 
     pub fn includes(&self, address: &Address) -> bool {
         let is_targeted = self.targets.is_empty() || self.targets.iter().any(|target| target.covers(&address.parts()));
-        is_targeted && !self.excludes(address)
+        is_targeted && self.selects(address.cluster()) && !self.excludes(address)
     }
 
     pub fn excludes(&self, address: &Address) -> bool {
@@ -98,11 +134,21 @@ impl Scope {
 
     fn touches_parts(&self, parts: &[&str]) -> bool {
         let is_targeted = self.targets.is_empty() || self.targets.iter().any(|target| target.touches(parts));
-        is_targeted && !self.excludes.iter().any(|pattern| pattern.covers(parts))
+        is_targeted && self.selects(parts[0]) && !self.excludes.iter().any(|pattern| pattern.covers(parts))
     }
 
     /// Refuses a pattern that can match nothing, since a misspelt `--exclude` would lead to a write.
     pub fn check(&self, clusters: &[&str], nouns: &[&str]) -> Result<()> {
+        if let Some(Selection { text, .. }) = &self.selection
+            && !clusters.iter().any(|cluster| self.touches_cluster(cluster))
+        {
+            let among = if self.targets.is_empty() && self.excludes.is_empty() {
+                ""
+            } else {
+                " that --target and --exclude leave"
+            };
+            bail!("-l '{text}' matches no cluster{among}; labels and their values are case-sensitive");
+        }
         for pattern in self.targets.iter().chain(&self.excludes) {
             let Pattern { flag, text, .. } = pattern;
             let Some(cluster) = clusters.iter().find(|cluster| pattern.touches(&[cluster])) else {

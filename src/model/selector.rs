@@ -89,7 +89,45 @@ pub fn has_all(labels: &Labels, wanted: &Labels) -> bool {
     wanted.iter().all(|(key, value)| labels.get(key) == Some(value))
 }
 
+impl Expression {
+    /// One of `key=value`, `key==value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key` and `!key`.
+    fn parse(text: &str) -> Option<Self> {
+        let is_word = |word: &str| !word.contains(['=', '!', '(', ')', '<', '>']);
+        let text = text.trim();
+        let (key, operator, values) = if let Some((start, list)) = text.split_once('(') {
+            let (key, word) = start.trim_end().rsplit_once(' ')?;
+            let operator =
+                [("in", Operator::In), ("notin", Operator::NotIn)].into_iter().find(|(known, _)| *known == word)?.1;
+            (key, operator, list.strip_suffix(')').filter(|list| !list.trim().is_empty())?.split(',').collect())
+        } else if let Some((key, value)) = text.split_once("!=") {
+            (key, Operator::NotIn, vec![value])
+        } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
+            (key, Operator::In, vec![value])
+        } else if let Some(key) = text.strip_prefix('!') {
+            (key, Operator::DoesNotExist, Vec::new())
+        } else {
+            (text, Operator::Exists, Vec::new())
+        };
+        let key = key.trim();
+        let is_whole =
+            !key.is_empty() && !key.contains(' ') && is_word(key) && values.iter().all(|value| is_word(value));
+        let values = values.iter().map(|value| value.trim().to_owned()).collect();
+        is_whole.then(|| Self { key: key.to_owned(), operator, values })
+    }
+}
+
 impl LabelSelector {
+    /// In kubectl's syntax. Unlike kubectl it refuses an empty one, which is more likely an unset shell variable.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut is_in_list = false;
+        let ends_expression = |c: char| {
+            is_in_list = c == '(' || (is_in_list && c != ')');
+            c == ',' && !is_in_list
+        };
+        let match_expressions = text.split(ends_expression).map(Expression::parse).collect::<Option<_>>()?;
+        Some(Self { match_labels: Labels::new(), match_expressions })
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         has_all(labels, &self.match_labels)
             && self.match_expressions.iter().all(|expression| {
@@ -113,5 +151,33 @@ impl LabelSelector {
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {
         self.match_labels.keys().chain(self.match_expressions.iter().map(|expression| &expression.key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kubectls_syntax_selects_as_kubectl_does() {
+        let labels = Labels::from([("env".into(), "prod".into()), ("trueup/region".into(), "eu".into())]);
+        let matches = |text: &str| LabelSelector::parse(text).map(|selector| selector.matches(&labels));
+        for text in [
+            "env=prod",
+            "env == prod",
+            "env!=dev,tier!=web",
+            "env in (dev, prod),!tier",
+            "trueup/region",
+            "tier notin(a)",
+        ] {
+            assert_eq!(matches(text), Some(true), "{text}");
+        }
+        for text in ["env=Prod", "env=", "env=prod,tier", "env notin (dev,prod)", "!env", "tier in (a)"] {
+            assert_eq!(matches(text), Some(false), "{text}");
+        }
+        for text in ["", " ", "env=prod,", "=prod", "env in ()", "env in (a", "env of (a)", "env prod", "a=b=c", "a>1"]
+        {
+            assert_eq!(matches(text), None, "{text}");
+        }
     }
 }

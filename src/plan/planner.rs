@@ -1,6 +1,6 @@
 //! The planning pipeline: survey every kind, place, plan each resource, and sum up.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,7 +14,8 @@ use crate::kind::{Driver, Finding, Findings, Inputs, Session, Survey, Unread};
 use crate::manifest::{Manifest, Problems, Section};
 use crate::model::export::Exported;
 use crate::model::{
-    Address, Change, Choices, Cluster, Decision, Goal, Outcome, Pins, Plan, PlanError, Scope, Summary, Warning,
+    Address, Change, Choices, Cluster, ClusterFacts, Decision, Goal, Outcome, Pins, Plan, PlanError, Scope, Summary,
+    Warning,
 };
 use crate::text::{list_some, redact};
 
@@ -33,10 +34,11 @@ impl<'a> Planner<'a> {
         manifest: &'a Manifest,
         session: Arc<Session>,
         mut drivers: Vec<Box<dyn Driver>>,
-        scope: Scope,
+        mut scope: Scope,
         goal: Goal,
     ) -> Result<Self> {
         let mut fleet = Fleet::list(manifest, &session.api).await?;
+        scope.select_from(&fleet.all);
         if goal != Goal::ListLive {
             fleet.warnings.extend(crate::fleet::retired_and_gone(&session.api, &fleet.seen, &scope).await);
         }
@@ -287,6 +289,17 @@ impl<'a> Planner<'a> {
         let kinds = self.drivers().map(|driver| driver.key().to_owned()).collect();
         plan.summary = Summary::new(kinds, &plan.changes, in_sync);
         plan.read = self.session.api.sources();
+        plan.clusters = self.facts_of_clusters(&plan.changes);
+    }
+
+    fn facts_of_clusters(&self, changes: &[Change]) -> BTreeMap<String, ClusterFacts> {
+        let changing: BTreeSet<_> = changes.iter().map(|change| change.address.cluster()).collect();
+        let mut facts = BTreeMap::new();
+        for cluster in self.fleet.all.iter().filter(|cluster| changing.contains(cluster.name.as_str())) {
+            let account = cluster.eks().and_then(|eks| self.session.api.aws.known_account(eks));
+            facts.insert(cluster.name.clone(), ClusterFacts::new(cluster, account));
+        }
+        facts
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Options {
     pub vars: BTreeMap<String, Option<String>>,
     pub targets: Vec<String>,
     pub excludes: Vec<String>,
+    #[serde(default)]
+    pub selectors: Vec<String>,
     pub destroy: bool,
     /// The sandbox's folder, for a plan that was made in one.
     pub sandbox: Option<PathBuf>,
@@ -149,6 +151,25 @@ impl SavedPlan {
         sealer.digest(&digest.whole, secrets)
     }
 
+    /// The release that saved the plan may have hidden more or less than this one, so the true values count.
+    fn stands_for(
+        &self,
+        listed: &Difference,
+        seal: Option<&String>,
+        now: &Difference,
+        sealer: &mut Sealer,
+    ) -> Result<bool> {
+        let (before, after) = true_values(now);
+        Ok(match seal {
+            _ if self.version == 1 => version_1_showed(listed, now),
+            Some(seal) => sealer.values(before, after)? == *seal,
+            None if self.version == 2 && now.path.starts_with("role.") => {
+                listed.before == policy_in_version_2(before) && listed.after == policy_in_version_2(after)
+            }
+            None => (&listed.before, &listed.after) == (before, after),
+        })
+    }
+
     /// The change as it was approved. The file holds only hashes of what is hidden, so each such
     /// value is taken from `now` where its hash matches.
     fn restore(&self, listed: &Change, now: &Change, sealer: &mut Sealer) -> Result<Change> {
@@ -158,17 +179,12 @@ impl SavedPlan {
             approved.digest = now.digest.clone();
         }
         for difference in &mut approved.diff {
-            let Some(current) = now.diff.iter().find(|current| current.path == difference.path) else { continue };
             let seal = self.seals.get(address).and_then(|seals| seals.get(&difference.path));
-            // The release that saved the plan may have hidden more or less than this one, so the true values count.
-            let (before, after) = true_values(current);
-            let is_same = match seal {
-                _ if self.version == 1 => version_1_showed(difference, current),
-                Some(seal) => sealer.values(before, after)? == *seal,
-                None => (&difference.before, &difference.after) == (before, after),
-            };
-            if is_same {
-                *difference = Difference { via: std::mem::take(&mut difference.via), ..current.clone() };
+            for current in &now.diff {
+                if current.path == difference.path && self.stands_for(difference, seal, current, sealer)? {
+                    *difference = Difference { via: std::mem::take(&mut difference.via), ..current.clone() };
+                    break;
+                }
             }
         }
         // Version 1 names no losses, and version 2 has them only in words. Whoever approved either saw the
@@ -182,6 +198,16 @@ impl SavedPlan {
 
 fn true_values(difference: &Difference) -> (&Value, &Value) {
     difference.concealed.as_ref().map_or((&difference.before, &difference.after), |real| (&real.before, &real.after))
+}
+
+/// Version 2 showed a policy's list of one as its item.
+fn policy_in_version_2(value: &Value) -> Value {
+    match value {
+        Value::Array(items) if items.len() == 1 => policy_in_version_2(&items[0]),
+        Value::Array(items) => items.iter().map(policy_in_version_2).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, inner)| (key.clone(), policy_in_version_2(inner))).collect(),
+        other => other.clone(),
+    }
 }
 
 /// Version 1 hid other values than are hidden now, and kept nothing of them.

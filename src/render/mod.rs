@@ -3,6 +3,7 @@
 mod change;
 pub mod description;
 pub mod export;
+mod general;
 pub mod markdown;
 mod messages;
 pub mod progress;
@@ -58,7 +59,7 @@ impl Folded<'_> {
 
 /// With removals last, then by first wave and by resource.
 pub fn fold_changes(plan: &Plan) -> Vec<Folded<'_>> {
-    let general: Vec<_> = plan.changes.iter().map(Change::in_general).collect();
+    let general = general::changes(plan);
     let groups = fold(plan.changes.iter().zip(&general), |&(_, change)| {
         // Only what is shown counts, or the folding would tell which clusters share a hidden value.
         let shown: Vec<_> =

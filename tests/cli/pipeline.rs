@@ -7,6 +7,7 @@ mod inert;
 mod options;
 mod plan_file;
 mod planted;
+mod review;
 mod saved;
 mod secrets;
 mod streams;

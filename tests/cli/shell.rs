@@ -1,5 +1,6 @@
 //! trueup in an operator's shell: the commands that only read, help, the sandbox and the examples.
 
+mod completions;
 mod describe;
 mod diff;
 mod examples;

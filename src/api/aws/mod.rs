@@ -77,8 +77,8 @@ pub struct Aws {
     pub namesakes: Namesakes,
     profiles: Profiles,
     identities: Mutex<HashMap<Who, Identity>>,
-    /// Of the clusters that were read.
-    accounts: Mutex<BTreeSet<String>>,
+    /// Where each identity has read a cluster.
+    accounts: Mutex<HashMap<Who, String>>,
     clients: Memo<(Who, String), Arc<EksClient>>,
     /// By identity and path.
     iam_clients: Mutex<HashMap<(Who, String), Arc<IamClient>>>,
@@ -185,7 +185,14 @@ impl Aws {
 
     /// The accounts of the clusters that were read, sorted.
     pub fn accounts(&self) -> Vec<String> {
-        self.accounts.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        let accounts = self.accounts.lock().unwrap_or_else(PoisonError::into_inner);
+        BTreeSet::from_iter(accounts.values()).into_iter().cloned().collect()
+    }
+
+    /// The cluster's account, as far as the reads so far or the manifest tell.
+    pub fn known_account(&self, eks: &Eks) -> Option<String> {
+        let accounts = self.accounts.lock().unwrap_or_else(PoisonError::into_inner);
+        accounts.get(&self.who(&eks.access)).map(String::as_str).or(eks.access.account()).map(str::to_owned)
     }
 
     /// `seen` is the account in a reply's ARN. Without one, STS is asked.
@@ -256,7 +263,10 @@ impl Aws {
         self.check_account(&eks.access, &client, account).await?;
         if let Some(account) = account {
             self.namesakes.settle(eks, account).map_err(ApiError::fatal)?;
-            self.accounts.lock().unwrap_or_else(PoisonError::into_inner).insert(account.to_owned());
+            self.accounts
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(self.who(&eks.access), account.to_owned());
         }
         Ok(cluster)
     }

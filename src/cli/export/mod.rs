@@ -89,7 +89,7 @@ pub fn for_stack(mut manifest: Manifest, stack: &str) -> Result<Manifest> {
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
     let stack = args.stack.as_str();
     let args = &args.clusters;
-    let scope = Scope::new(&args.scope.target, &args.scope.exclude)?;
+    let scope = args.scope.compile()?;
     setup::connected(global, for_stack(args.load()?, stack)?, Intent::Read, async |connection| {
         let Live { clusters, kinds, mut warnings } = match Live::read(connection, scope, global).await? {
             Ok(live) => live,

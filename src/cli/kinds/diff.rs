@@ -20,10 +20,10 @@ use crate::render::export::are_alike;
 use crate::render::table::Table;
 
 #[derive(clap::Args)]
-#[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)))]
+#[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)), mut_arg("selector", |selector| selector.hide(true)))]
 pub struct Args {
     /// A cluster's name
-    #[arg(value_name = "A", conflicts_with_all = ["target", "exclude"])]
+    #[arg(value_name = "A", conflicts_with_all = ["target", "exclude", "selector"])]
     first: String,
     /// The cluster to compare it with
     #[arg(value_name = "B")]

@@ -68,7 +68,7 @@ struct Report {
 struct WouldNotLoad(#[source] Problems);
 
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
-    let scope = Scope::new(&args.clusters.scope.target, &args.clusters.scope.exclude)?;
+    let scope = args.clusters.scope.compile()?;
     let files = &args.clusters.manifest;
     let (manifest, sources) = if args.update.is_some() {
         ensure!(
@@ -81,7 +81,7 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
         (args.clusters.load()?, Vec::new())
     };
     setup::connected(global, manifest, Intent::Read, async |connection| {
-        let fleet = read_fleet(args, connection, &scope).await?;
+        let (fleet, scope) = read_fleet(args, connection, scope).await?;
         let inquiry = Inquiry {
             kind: Arc::default(),
             session: &connection.session,
@@ -117,15 +117,16 @@ fn is_touched(scope: &Scope, cluster: &Cluster) -> bool {
     scope.touches(&kind_address::<EksAddons>(&cluster.name))
 }
 
-async fn read_fleet(args: &Args, connection: &Connection, scope: &Scope) -> Result<Fleet> {
+/// The scope comes back with the clusters that `-l` selects.
+async fn read_fleet(args: &Args, connection: &Connection, scope: Scope) -> Result<(Fleet, Scope)> {
     let needs_pins = (args.update.is_some() || args.kubernetes.is_some())
         && connection.manifest.sections.get(EksAddons::KEY).is_some_and(|section| section.count() > 0);
-    let planner = connection.planner(scope.clone(), if needs_pins { Goal::Converge } else { Goal::ListLive }).await?;
+    let planner = connection.planner(scope, if needs_pins { Goal::Converge } else { Goal::ListLive }).await?;
     let mut fleet = Fleet { errors: planner.fleet.errors.clone(), ..Fleet::default() };
     for cluster in planner.fleet.seen.iter().filter(|cluster| cluster.eks().is_some() && !cluster.retired) {
         if cluster.paused.is_none() {
             fleet.clusters.push(cluster.clone());
-        } else if is_touched(scope, cluster) {
+        } else if is_touched(&planner.scope, cluster) {
             fleet.warnings.push(Warning::of_run(format!("cluster {} is paused, so it is not read", cluster.name)));
         }
     }
@@ -134,7 +135,7 @@ async fn read_fleet(args: &Args, connection: &Connection, scope: &Scope) -> Resu
         fleet.pins = Pins::declared(&connection.manifest, &fleet.clusters, &choices)?;
         fleet.errors = errors;
     }
-    Ok(fleet)
+    Ok((fleet, planner.scope))
 }
 
 fn print(report: Report, fleet_warnings: &[Warning], console: Console) -> Result<u8> {

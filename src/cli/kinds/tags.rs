@@ -13,7 +13,7 @@ use crate::cli::console::{self, Console};
 use crate::cli::setup;
 use crate::kinds::aks_tags;
 use crate::model::tags::ResourceTags;
-use crate::model::{FORMAT_VERSION, Goal, Scope, Warning};
+use crate::model::{FORMAT_VERSION, Goal, Warning};
 use crate::plan::Planner;
 use crate::render;
 use crate::render::tags::TagReport;
@@ -49,7 +49,7 @@ impl Args {
 }
 
 pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
-    let scope = Scope::new(&args.clusters.scope.target, &args.clusters.scope.exclude)?;
+    let scope = args.clusters.scope.compile()?;
     setup::connected(global, args.clusters.load()?, Intent::Read, async |connection| {
         let planner = connection.planner(scope, Goal::Describe).await?;
         let (choices, mut errors) = planner.choices().await;

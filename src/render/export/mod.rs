@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde_yaml::{Mapping, Value};
 
 pub use references::are_alike;
+pub(super) use references::text_referring;
 pub use yaml::yaml;
 
 use super::fold;

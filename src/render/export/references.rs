@@ -87,7 +87,7 @@ fn referring(value: &Value, facts: &[Fact]) -> Value {
 }
 
 /// Only whole words are replaced, so that cluster `c-1` is not found in `c-10`.
-fn text_referring(text: &str, facts: &[Fact]) -> String {
+pub fn text_referring(text: &str, facts: &[(&str, &str)]) -> String {
     let mut written = String::new();
     let mut rest = text;
     while let Some(next) = rest.chars().next() {

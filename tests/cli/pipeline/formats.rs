@@ -24,6 +24,19 @@ fn a_plan_as_json() {
         "azureSubscriptions": [],
         "tailnet": null
       },
+      "clusters": {
+        "us": {
+          "labels": {
+            "trueup/provider": "eks",
+            "trueup/region": "us-east-1"
+          },
+          "cloudName": "us",
+          "region": "us-east-1",
+          "account": "111122223333",
+          "subscription": null,
+          "resourceGroup": null
+        }
+      },
       "changes": [
         {
           "address": "us/addon/coredns",
@@ -36,7 +49,8 @@ fn a_plan_as_json() {
               "after": "v1.11.4-eksbuild.10"
             }
           ],
-          "losses": []
+          "losses": [],
+          "lossCodes": []
         }
       ],
       "warnings": [],
@@ -187,7 +201,7 @@ fn a_comment_stays_within_the_limit_keeps_the_deletes_and_says_what_it_left_out(
     let clusters = many_clusters(&world, 12);
     world.manifest(&format!("{clusters}eksAddons: [{{name: metrics-server, clusters: [c-9]}}]"));
     world.apply();
-    let tags: Vec<_> = (0..45).map(|key| format!("key-{key}: '${{cluster.name}} {}'", "é".repeat(200))).collect();
+    let tags: Vec<_> = (0..45).map(|key| format!("key-{key}: 'x${{cluster.name}} {}'", "é".repeat(200))).collect();
     world.manifest(&format!("{clusters}eksAddons: [{{name: coredns, tags: {{{}}}}}]", tags.join(", ")));
 
     assert!(world.run(&["plan"]).succeeds().stdout.chars().count() > GITHUB_LIMIT);

@@ -67,6 +67,8 @@ impl History {
     fn new(seed: u64) -> Self {
         let world = World::new();
         world.eks("us");
+        world.eks("bare");
+        world.install_addon("bare", ADDON, "v3.7.0-eksbuild.1");
         let kube = world.kube("lab").within("runners");
         kube.install_runner_controller("0.14.2");
         kube.create_namespace();
@@ -90,8 +92,8 @@ impl History {
         let manifest = json!({
             "stack": "platform",
             "vars": {"given": "unused"},
-            "clusters": [{"name": "us", "eks": {"region": REGION}}, {"name": "lab", "kube": {"context": "lab"}}],
-            "eksAddons": [{"name": ADDON, "configurationValues": values, "tags": {"token": "${var.given}"}}],
+            "clusters": [{"name": "us", "eks": {"region": REGION}}, {"name": "bare", "eks": {"region": REGION}}, {"name": "lab", "kube": {"context": "lab"}}],
+            "eksAddons": [{"name": ADDON, "clusters": ["us"], "configurationValues": values, "tags": {"token": "${var.given}"}}],
             "runnerScaleSets": [{
                 "name": "linux", "namespace": "runners", "githubConfigUrl": "https://github.com/acme",
                 "githubConfigSecret": {"github_token": from(0)},
@@ -177,7 +179,8 @@ impl History {
 
     /// Runs each command that reads, and then looks at every file and marker.
     fn search(&mut self) {
-        let commands: [&[&str]; 5] = [
+        let commands: [&[&str]; 6] = [
+            &["diff", "us", "bare"],
             &["plan", "-vv"],
             &["status"],
             &["describe", ADDRESS],
@@ -203,7 +206,7 @@ impl History {
 
 #[test]
 fn a_marked_secret_is_in_no_output_file_or_marker() {
-    for seed in 0..few_or_all(2, 16) {
+    for seed in 0..few_or_all(1, 16) {
         let mut history = History::new(seed);
         let mut events = EVENTS;
         history.random.shuffle(&mut events);

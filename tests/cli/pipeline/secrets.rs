@@ -137,3 +137,18 @@ fn a_name_that_the_user_chose_hides_nothing() {
     );
     world.plan().says("port 80 to hook.default").says("100.64.0.9 port 443").never_says("(sensitive)");
 }
+
+/// Release 0.2.0 made these files, so they are never regenerated. It hid an entry named `onepassword`, showed
+/// what is under `secrets`, and gave a policy's list of one as its item.
+#[test]
+fn a_plan_that_was_saved_when_other_values_were_hidden_still_applies() {
+    let world = World::new();
+    world.write("hidden.yaml", include_str!("../stored/v2-hidden/hidden.yaml"));
+    world.write("hidden.json", include_str!("../stored/v2-hidden/hidden.json"));
+    world.write(".trueup-sandbox/state.json", include_str!("../stored/v2-hidden/state.json"));
+    world.set_env("PHRASE", "other words");
+    world.run(&["apply", "hidden.json"]).fails().says("configurationValues.agent.words");
+    world.set_env("PHRASE", "words of the day");
+    world.run(&["apply", "hidden.json"]).succeeds().says("4 done");
+    world.run(&["plan", "--sandbox", "-f", "hidden.yaml", "--detailed-exitcode"]).succeeds();
+}

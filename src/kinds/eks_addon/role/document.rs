@@ -26,6 +26,18 @@ pub fn canonical(value: &Value) -> Value {
     }
 }
 
+/// A document or a statement with each of its lists as a list, so that a check of the plan can iterate them.
+pub fn with_lists(value: &Value) -> Value {
+    const LISTS: [&str; 5] = ["Statement", "Action", "NotAction", "Resource", "NotResource"];
+    let Value::Object(fields) = value else { return value.clone() };
+    let field = |(key, inner): (&String, &Value)| match inner {
+        _ if !LISTS.contains(&key.as_str()) => (key.clone(), inner.clone()),
+        Value::Array(items) => (key.clone(), items.iter().map(with_lists).collect()),
+        only => (key.clone(), json!([with_lists(only)])),
+    };
+    fields.iter().map(field).collect()
+}
+
 /// Each in its canonical form.
 pub fn statements(document: &Value) -> Vec<Value> {
     match canonical(&document["Statement"]) {

@@ -11,6 +11,7 @@ use super::naming::{self, Owner};
 use super::{FIELD, Hold};
 use crate::kind::{Kind, Session, Subject, kind_address};
 use crate::manifest::{Data, Node};
+use crate::model::access::partition_of;
 use crate::model::{Address, Cluster, Goal, Scope};
 
 /// Keeps track, for one run, of the add-ons that may have roles.
@@ -155,7 +156,7 @@ async fn names_left_by(session: &Session, cluster: &Cluster) -> Option<Vec<Strin
     let aws = &session.api.aws;
     let eks = cluster.eks()?;
     let stack = &session.stack;
-    let partition = naming::partition_of(&eks.region)?;
+    let partition = partition_of(&eks.region)?;
     let account = aws.account_if_at_hand(eks).await?;
     let arn = format!("arn:{partition}:eks:{}:{account}:cluster/{}", eks.region, eks.name);
     let iam = aws.iam(eks, &arn, &naming::path(stack)).await.ok()?;

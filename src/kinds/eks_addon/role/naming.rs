@@ -33,19 +33,6 @@ pub fn path(stack: &str) -> String {
     format!("/trueup/{stack}/")
 }
 
-/// `None` for the isolated and sovereign clouds, which have a partition each.
-pub fn partition_of(region: &str) -> Option<&'static str> {
-    if region.contains("-iso") || region.starts_with("eusc-") {
-        None
-    } else if region.starts_with("cn-") {
-        Some("aws-cn")
-    } else if region.starts_with("us-gov-") {
-        Some("aws-us-gov")
-    } else {
-        Some("aws")
-    }
-}
-
 pub fn is_in_own_path(arn: &str) -> bool {
     arn.contains(":role/trueup/")
 }

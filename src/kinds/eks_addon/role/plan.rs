@@ -112,7 +112,8 @@ impl Planner<'_> {
 
     /// A policy names secrets and holds none, so nothing in it is hidden.
     fn difference(&self, field: &str, before: impl Serialize, after: impl Serialize) -> Difference {
-        Difference::showing(&["role", self.account, field], json!(before), json!(after), Value::clone)
+        let [before, after] = [json!(before), json!(after)].map(|value| document::with_lists(&value));
+        Difference::showing(&["role", self.account, field], before, after, Value::clone)
     }
 
     fn show(&mut self, field: &str, before: impl Serialize, after: impl Serialize) {
