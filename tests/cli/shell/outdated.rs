@@ -166,6 +166,9 @@ fn a_pin_that_would_fail_on_the_next_minor_blocks_it_and_so_does_an_insight() {
         .never_says("Later")
         .stderr_has("change v1.11.3 at trueup.yaml:5:");
 
+    // EKS has insights only for the next minor, whichever later one is asked about.
+    world.run(&["outdated", "--kubernetes", "1.34"]).succeeds().stdout_has("Old APIs");
+
     world.before(|request, _| match request.operation.as_str() {
         "ListInsights" => Verdict::Reply(Reply::error(Service::Eks, 403, "AccessDeniedException", "no")),
         _ => Verdict::Proceed,

@@ -27,6 +27,8 @@ struct State {
     declared: BTreeSet<String>,
     /// By each cluster that was surveyed. An add-on stays here when its marker has gone with it.
     concerned: BTreeMap<String, BTreeSet<String>>,
+    /// By add-on: whether it is in scope on any of those clusters.
+    is_needed: BTreeMap<String, bool>,
 }
 
 pub(super) fn is_marked(live: &Live) -> bool {
@@ -35,7 +37,14 @@ pub(super) fn is_marked(live: &Live) -> bool {
 
 impl State {
     fn includes(&self, cluster: &str, addon: &str) -> bool {
-        self.scope.includes(&Address::new(cluster, EksAddons::NOUN, Some(addon)))
+        self.goal.is_some() && self.scope.includes(&Address::new(cluster, EksAddons::NOUN, Some(addon)))
+    }
+
+    /// Takes in the add-ons that are known to have roles on a cluster, and counts those in scope.
+    fn add_cluster(&mut self, cluster: &str, addons: &BTreeSet<String>) -> usize {
+        self.is_needed.clear();
+        self.concerned.entry(cluster.to_owned()).or_default().extend(addons.iter().cloned());
+        addons.iter().filter(|addon| self.includes(cluster, addon)).count()
     }
 }
 
@@ -47,6 +56,7 @@ impl Lookout {
         state.declared = names.map(str::to_owned).collect();
         state.goal = Some(goal);
         state.scope = scope.clone();
+        state.is_needed.clear();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -72,8 +82,13 @@ impl Lookout {
     /// Whether the run has a use for the add-on's live roles. A gate asks whether the same add-on is in sync on
     /// the clusters of earlier waves, so it is enough that the add-on is in scope on any cluster.
     pub(super) fn needs_roles_of(&self, addon: &str) -> bool {
-        let state = self.state();
-        state.goal.is_some() && state.concerned.keys().any(|cluster| state.includes(cluster, addon))
+        let mut state = self.state();
+        if let Some(is_needed) = state.is_needed.get(addon) {
+            return *is_needed;
+        }
+        let is_needed = state.concerned.keys().any(|cluster| state.includes(cluster, addon));
+        state.is_needed.insert(addon.to_owned(), is_needed);
+        is_needed
     }
 
     /// Roles that an earlier release made have no trace. Where their add-on is gone too, only a list shows them.
@@ -93,9 +108,8 @@ impl Lookout {
         let traced = described.tags.keys().filter_map(|key| key.strip_prefix(&prefix));
         let marked = addons.iter().filter(|(_, live)| is_marked(live)).map(|(addon, _)| addon.as_str());
         let known: BTreeSet<_> = traced.chain(marked).map(str::to_owned).collect();
-        self.state().concerned.entry(cluster.name.clone()).or_default().extend(known.iter().cloned());
 
-        let needed = known.iter().filter(|addon| self.needs_roles_of(addon)).count();
+        let needed = self.state().add_cluster(&cluster.name, &known);
         let looks_for_strays = self.looks_for_strays(cluster);
         if needed == 0 && !looks_for_strays {
             return Ok(());
