@@ -13,7 +13,7 @@ proxyClasses:
     statefulSet:
       pod:
         tailscaleContainer:
-          resources: {requests: {cpu: 50m, memory: 64Mi}}
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
 
 proxyGroups:
   - name: out

@@ -1,5 +1,7 @@
 //! Proxy groups. A test on a real API server returns early where there is none.
 
+mod adoption;
+mod disruption;
 mod drift;
 mod egress;
 mod export;
@@ -141,6 +143,13 @@ fn assert_tailnet(world: &World, hostnames: &[&str]) {
     let tailnet = world.tailnet();
     assert_eq!(tailnet.hostnames(), hostnames);
     assert!(tailnet.live_keys().is_empty(), "{:?}", tailnet.live_keys());
+}
+
+/// `status` shows the first resource as unhealthy, and says why.
+#[track_caller]
+fn assert_unhealthy(world: &World, why: &str) {
+    let status = world.run_read_only(&["status", "-o", "json"]).succeeds().says(why);
+    assert_eq!(status.json()["resources"][0]["healthy"], false, "{status}");
 }
 
 /// The start of a key, and of a state or config Secret, also in base64.

@@ -4,6 +4,7 @@ mod adoption;
 mod controller;
 mod credentials;
 mod faults;
+mod health;
 mod lifecycle;
 mod metadata;
 mod moves;

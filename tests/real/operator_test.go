@@ -106,6 +106,27 @@ func operatorEgressCarriesTraffic(s *scene) {
 	s.destroy()
 }
 
+// An edit of the class leaves the ProxyGroup ready, and the operator's StatefulSet never replaces a broken pod.
+func operatorBadImageFailsAndIsFixed(s *scene) {
+	s.useOperator()
+	const good = ", image: 'tailscale/tailscale:v1.102.5'"
+	s.declare(egress(operator, 2) + good)
+	s.apply()
+
+	s.declare(egress(operator, 2) + ", image: 'misspelt/tailscale:v1.102.5'")
+	s.applyFails("ImagePullBackOff")
+
+	s.declare(egress(operator, 2) + good)
+	s.apply()
+	s.expectEgress("db", 2)
+}
+
+func operatorUnknownTargetIsUnhealthy(s *scene) {
+	s.useOperator()
+	s.declare(strings.Replace(egress(operator, 1), database, "x"+database, 1))
+	s.applyFails("egress `db` carries nothing")
+}
+
 func operatorIngressCarriesTraffic(s *scene) {
 	s.useOperator()
 	s.declare(s.ingress(operator, 2))

@@ -126,6 +126,16 @@ func (s *scene) expectEmptyPlan() {
 	})
 }
 
+// applyFails runs one apply, which must give up by itself, with the reason in its output.
+func (s *scene) applyFails(reason string) {
+	s.Helper()
+	output, err := s.trueup("apply", "--auto-approve", "--timeout", "20m")
+	if err == nil || strings.Contains(output, "timed out") {
+		s.Fatalf("apply did not give up:\n%s", output)
+	}
+	s.expectText(output, reason)
+}
+
 // applyUntil starts an apply that cannot end well, and repeats it until it has failed with the reason in its output.
 func (s *scene) applyUntil(reason string) {
 	s.Helper()

@@ -55,10 +55,10 @@ func scalingUpRestartsNoPod(s *scene) {
 	})
 }
 
-func unknownTargetIsReported(s *scene) {
+func unknownTargetIsUnhealthy(s *scene) {
 	s.declare(fmt.Sprintf("type: egress, mode: standalone, replicas: 1, egress: "+
 		"[{name: db, fqdn: %s, ports: [5432, {port: 53, protocol: UDP}]}, {name: typo, fqdn: x%[1]s, ports: [80]}]", database))
-	s.expectText(s.apply(), "egress `typo` carries nothing")
+	s.applyFails("egress `typo` carries nothing")
 	s.expectEgress("db", 1)
 }
 
@@ -173,7 +173,7 @@ func ingressRolloutKeepsServing(s *scene) {
 	s.expectIngress("http")
 }
 
-func badImageIsMended(s *scene) {
+func badImageIsFixed(s *scene) {
 	s.declare(egress(standalone, 2) + ", image: 'tailscale/misspelt:v1.102.5'")
 	s.applyUntil("ImagePullBackOff")
 
@@ -182,12 +182,33 @@ func badImageIsMended(s *scene) {
 	s.expectEgress("db", 2)
 }
 
+// Kubernetes would replace the last pod first, although it is the only one that serves.
+func brokenPodGetsTheChangeFirst(s *scene) {
+	s.declare(egress(standalone, 2))
+	s.apply()
+	serving := s.readyPod(s.replica(1))
+
+	// This level refuses the first pod's successor.
+	s.enforcePodSecurity("baseline")
+	s.deletePod(s.replica(0))
+	s.awaitPodGone(s.replica(0))
+	s.declare(egress(standalone, 2) + ", image: 'tailscale/misspelt:v1.102.5'")
+	s.applyUntil("waiting for another pod to serve")
+	s.enforcePodSecurity("privileged")
+	s.applyFails("ImagePullBackOff")
+	s.expectEqual("the pod that serves", s.readyPod(serving.Name).UID, serving.UID)
+
+	s.declare(egress(standalone, 2), newTemplate)
+	s.expectEgressDuring(func() { s.apply() })
+	s.expectEgress("db", 2)
+}
+
 func (s *scene) enforcePodSecurity(level string) {
 	s.cluster.Apply(s.T, fmt.Sprintf(
 		"apiVersion: v1\nkind: Namespace\nmetadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: %s}}", s.namespace, level))
 }
 
-func podSecurityIsCured(s *scene) {
+func podSecurityIsLifted(s *scene) {
 	s.enforcePodSecurity("baseline")
 	s.declare(egress(standalone, 1))
 	s.applyUntil("violates PodSecurity")

@@ -35,6 +35,8 @@ var scenarios = []struct {
 }{
 	{"https", httpsIsServed},
 	{"outage", outageCostsNoDevice},
+	{"broken first", brokenPodGetsTheChangeFirst},
+	{"operator bad image", operatorBadImageFailsAndIsFixed},
 	{"egress rollout", egressRolloutKeepsServing},
 	{"ingress rollout", ingressRolloutKeepsServing},
 	{"pod asks for a key", lockedOutPodGetsKey},
@@ -50,15 +52,16 @@ var scenarios = []struct {
 	{"scaling up", scalingUpRestartsNoPod},
 	{"egress", egressCarriesTraffic},
 	{"ingress", ingressCarriesTraffic},
-	{"bad image", badImageIsMended},
-	{"pod security", podSecurityIsCured},
+	{"bad image", badImageIsFixed},
+	{"pod security", podSecurityIsLifted},
 	{"operator egress", operatorEgressCarriesTraffic},
 	{"operator ingress", operatorIngressCarriesTraffic},
 	{"operator https", operatorServesHTTPS},
 	{"operator kubectl", operatorServesKubernetes},
+	{"operator unknown target", operatorUnknownTargetIsUnhealthy},
 	{"edited service", serviceIsWrittenAgain},
 	{"edited tags", tagsArePutBack},
-	{"unknown target", unknownTargetIsReported},
+	{"unknown target", unknownTargetIsUnhealthy},
 }
 
 // The scenarios mostly wait, so they overlap, on one cluster and one tailnet.

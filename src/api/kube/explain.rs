@@ -30,7 +30,9 @@ pub fn refusal(connection: &Connection, call: &Call, head: &http::response::Part
     let says_nothing = status == 404 && (body["kind"] != "Status" || body["details"]["name"].is_null());
     let code = if says_nothing { NO_SUCH_PATH } else { text(&body["reason"]) };
     let said = said(call, status, body);
+    let namespace = call.body.and_then(|(_, sent)| sent["metadata"]["namespace"].as_str());
     let advice = match status {
+        _ if let Some(advice) = safeguards_advice(&said, namespace.unwrap_or_default()) => advice,
         401 => format!("; {}", connection.login_advice),
         403 if said.contains("at the cluster scope") => {
             "; grant that, or name the namespaces that you may read in the cluster's `kube.namespaces`".to_owned()
@@ -55,6 +57,14 @@ pub fn refusal(connection: &Connection, call: &Call, head: &http::response::Part
         error.status = None;
     }
     error
+}
+
+/// What to add to a refusal by AKS's Deployment Safeguards, which no label of the namespace lifts.
+pub fn safeguards_advice(message: &str, namespace: &str) -> Option<String> {
+    let is_theirs = ["[azurepolicy-", "'aks-managed-"].iter().any(|policy| message.contains(policy));
+    is_theirs.then(|| {
+        format!("; if that is AKS's Deployment Safeguards, exempt the namespace with `az aks safeguards update --excluded-ns {namespace}`")
+    })
 }
 
 fn is_about_rights(message: &str) -> bool {

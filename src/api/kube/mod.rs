@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
 
 use connect::{Connection, Kubeconfigs};
+pub use explain::safeguards_advice;
 pub use object::{Id, Object, ObjectType, Objects};
 
 use super::limiter::Limiters;

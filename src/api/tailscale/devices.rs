@@ -11,10 +11,16 @@ use super::client::Call;
 use super::{Tailscale, contradicted, parse};
 use crate::api::{ApiError, found};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Device {
     pub id: String,
+    pub hostname: String,
     pub tags: BTreeSet<String>,
+    pub is_connected: bool,
+    /// Why Tailnet Lock keeps it from connecting, as it does a device that nobody has signed.
+    pub lock_error: Option<String>,
+    /// Its public key.
+    pub node_key: String,
 }
 
 #[derive(Deserialize)]
@@ -23,7 +29,11 @@ struct Described {
     node_id: String,
     /// Its full MagicDNS name.
     name: Option<String>,
+    hostname: Option<String>,
     tags: Option<BTreeSet<String>>,
+    connected_to_control: Option<bool>,
+    tailnet_lock_error: Option<String>,
+    node_key: Option<String>,
     /// Another tailnet has shared it with this one.
     #[serde(default)]
     is_external: bool,
@@ -76,7 +86,14 @@ impl Tailscale {
         let Some(reply) = found(reply)? else { return self.confirm_gone(id).await.map(|()| None) };
         let device: Described = parse(reply, "a device")?;
         self.learn_dns_name(&device);
-        Ok((!device.is_external).then(|| Device { id: id.to_owned(), tags: device.tags.unwrap_or_default() }))
+        Ok((!device.is_external).then(|| Device {
+            id: id.to_owned(),
+            hostname: device.hostname.unwrap_or_default(),
+            tags: device.tags.unwrap_or_default(),
+            is_connected: device.connected_to_control != Some(false),
+            lock_error: device.tailnet_lock_error.filter(|error| !error.is_empty()),
+            node_key: device.node_key.unwrap_or_default(),
+        }))
     }
 
     /// A device that is gone already counts as deleted.

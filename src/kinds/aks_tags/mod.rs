@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, ensure};
 
 use crate::api::azure::{self, AksCluster, Provisioning, ResourceState};
 use crate::kind::{Draft, Found, Kind, Prerequisite, ResourceName, Session, Subject, Task, Unseen};
@@ -95,6 +95,19 @@ fn resources_of(cluster: &Arc<AksCluster>, stack: &str) -> BTreeMap<Holder, Live
 fn writes_by_inheritance(pool: &Draft<AksTags>) -> bool {
     let inherits = pool.subject.spec.as_ref().is_some_and(|spec| spec.inherits());
     inherits && pool.outcome.as_ref().is_ok_and(|outcome| outcome.proposal().is_some())
+}
+
+/// Under `--keep-going`, `--target` or `--exclude`, a pool could inherit a value that its cluster never gets.
+fn check_inheritance(cluster: &Draft<AksTags>, pool: &Draft<AksTags>) -> Result<()> {
+    ensure!(cluster.outcome.is_ok(), plan::NOTHING_TO_INHERIT);
+    if let Some(live) = pool.live.as_ref().filter(|_| pool.in_scope && !cluster.in_scope) {
+        ensure!(
+            !plan::inherits_ahead(&pool.subject, live)?,
+            "it would inherit a value that its cluster does not get in this run; include {} too",
+            cluster.subject.address()
+        );
+    }
+    Ok(())
 }
 
 impl AksTags {
@@ -184,10 +197,11 @@ impl Kind for AksTags {
                     outcome.after.push(own.subject.address());
                 }
             }
-            // Under --keep-going, a pool would inherit a value that its cluster never gets.
-            if own.subject.name == Holder::Cluster && own.outcome.is_err() {
+            if own.subject.name == Holder::Cluster {
                 for pool in pools.iter_mut().filter(|pool| writes_by_inheritance(pool)) {
-                    pool.outcome = Err(anyhow!(plan::NOTHING_TO_INHERIT));
+                    if let Err(error) = check_inheritance(own, pool) {
+                        pool.outcome = Err(error);
+                    }
                 }
             }
         }

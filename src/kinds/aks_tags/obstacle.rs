@@ -57,7 +57,7 @@ pub fn how_to_clear(aks: &Aks, holder: &Holder) -> String {
             format!("az aks nodepool update --resource-group {group} --cluster-name {name} --name {}", quoted(pool))
         }
     };
-    format!("mend the cause, and when nodes may be drained, clear it with `{command} --subscription {subscription}`")
+    format!("fix the cause, and when nodes may be drained, clear it with `{command} --subscription {subscription}`")
 }
 
 /// For a shell. A resource group's name may hold brackets.

@@ -129,6 +129,14 @@ fn inheritance(subject: &Subject<AksTags>, spec: &TagSet, live: &Live) -> Result
     Ok(planned.context(NOTHING_TO_INHERIT)?.result())
 }
 
+/// Whether a pool's edit rests on a change that its cluster has yet to get.
+pub fn inherits_ahead(subject: &Subject<AksTags>, live: &Live) -> Result<bool> {
+    let Some(spec) = &subject.spec else { return Ok(false) };
+    let edit =
+        |of_cluster: &Tags| settle(&spec.tags, spec.on_remove, live.tagged(), of_cluster).map(|tags| tags.edit());
+    Ok(edit(&inheritance(subject, spec, live)?)? != edit(&live.cluster.state.tags)?)
+}
+
 /// Dropping one tag of several removes it, whatever `onRemove` is. The last ones go as it says.
 fn settle<'a>(
     rules: &'a Rules,

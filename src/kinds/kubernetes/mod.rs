@@ -18,6 +18,7 @@ pub use compare::{FieldChange, compare};
 pub use fields::Fields;
 pub use writer::Writer;
 
+use crate::api::ApiError;
 use crate::api::kube::{Id, Object};
 use crate::model::marker::Unreadable;
 use crate::model::{Claims, Cluster, Difference, Marker};
@@ -55,6 +56,12 @@ pub fn is_applied_by_trueup(object: &Object) -> bool {
     object.appliers().any(|manager| manager.starts_with(MANAGER_PREFIX))
 }
 
+/// Whether any stack has applied the field at `path`.
+pub fn is_field_applied_by_trueup<'a>(object: &Object, path: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let owns = |manager| path.clone().fold(Fields::of(object, manager), |fields, name| fields.field(name)).is_ours();
+    object.appliers().filter(|manager| manager.starts_with(MANAGER_PREFIX)).any(owns)
+}
+
 /// As [`is_applied_by_trueup`], for one stack.
 pub fn is_applied_by(stack: &str, object: &Object) -> bool {
     object.appliers().any(|applier| applier == manager(stack))
@@ -85,4 +92,12 @@ pub fn claims(stack: &str, anchor: &Object) -> Claims {
         }
     });
     Claims::new(stack, claim)
+}
+
+/// For a read that trueup can do without. `None` when the rights for it are lacking.
+pub fn if_allowed<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
+    match result {
+        Err(error) if error.is(403) => Ok(None),
+        other => other.map(Some),
+    }
 }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, Event, Pod, PodCondition};
 
+use crate::api::kube::safeguards_advice;
 use crate::model::Health;
 
 /// Long enough for a back-off, or a registry's hiccup, to pass.
@@ -16,6 +18,10 @@ pub fn name(pod: &Pod) -> &str {
     pod.metadata.name.as_deref().unwrap_or_default()
 }
 
+pub fn uid(pod: &Pod) -> String {
+    pod.metadata.uid.clone().unwrap_or_default()
+}
+
 pub fn is_terminating(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_some()
 }
@@ -26,6 +32,24 @@ fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
 
 pub fn is_ready(pod: &Pod) -> bool {
     !is_terminating(pod) && condition(pod, "Ready").is_some_and(|condition| condition.status == "True")
+}
+
+pub fn phase(pod: &Pod) -> &str {
+    pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending")
+}
+
+pub fn is_unschedulable(pod: &Pod) -> bool {
+    condition(pod, "PodScheduled").is_some_and(|condition| condition.status == "False")
+}
+
+pub fn created(pod: &Pod) -> Option<Timestamp> {
+    pod.metadata.creation_timestamp.as_ref().map(|time| time.0)
+}
+
+/// When the container of this name started, if it is running.
+pub fn running_since(pod: &Pod, container: &str) -> Option<Timestamp> {
+    let status = pod.status.as_ref()?.container_statuses.iter().flatten().find(|status| status.name == container)?;
+    Some(status.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0)
 }
 
 fn reason_and_message(reason: &Option<String>, message: &Option<String>) -> String {
@@ -94,7 +118,9 @@ pub fn refusal(events: &[Event]) -> Option<Health> {
     let creates =
         events.iter().filter(|event| has_failed(event) || event.reason.as_deref() == Some("SuccessfulCreate"));
     let latest = creates.max_by_key(|event| (event.last_timestamp.as_ref().map(|time| time.0), has_failed(event)))?;
-    has_failed(latest).then(|| Health::unhealthy(quote(latest), PATIENCE))
+    let reason = quote(latest);
+    let advice = safeguards_advice(&reason, latest.metadata.namespace.as_deref().unwrap_or_default());
+    has_failed(latest).then(|| Health::unhealthy(reason + &advice.unwrap_or_default(), PATIENCE))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Writes objects, each on the condition that it is still as it was when the change was checked.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
@@ -9,7 +9,8 @@ use crate::api::ApiError;
 use crate::api::kube::object::NAMESPACE;
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::{Stale, Task};
-use crate::model::Cluster;
+use crate::model::{Cluster, Difference};
+use crate::text::list_some;
 
 /// An apply has no "must not exist". But a create ignores the version that is sent, and no object
 /// has this one, so one that has appeared in the meantime gives a conflict.
@@ -65,7 +66,24 @@ impl<'a> Writer<'a> {
             body.json["metadata"]["uid"] = json!(live.uid());
         }
         let result = self.kube.apply(&body, &self.manager, comparison.needs_force).await;
-        self.keep(&wanted.id, result).await
+        self.keep(&wanted.id, result).await?;
+        self.check_stored_as_sent(wanted)
+    }
+
+    /// The reply to an apply is the object as it was stored, so only admission can have changed a value in it.
+    fn check_stored_as_sent(&self, sent: &Object) -> Result<()> {
+        let changes = self.known.get(&sent.id).map(|stored| compare(sent, stored, &self.manager).changes);
+        let overruled = changes.iter().flatten().filter(|change| !change.after.is_null()).map(|change| {
+            let Difference { path, before, after, .. } = change.difference(&sent.id);
+            format!("{path} as {before} in place of {after}")
+        });
+        let overruled: Vec<_> = overruled.collect();
+        ensure!(
+            overruled.is_empty(),
+            "an admission policy of the cluster, such as AKS's Deployment Safeguards, stored {}; declare what it stores, or exempt the namespace from it",
+            list_some(&overruled)
+        );
+        Ok(())
     }
 
     pub async fn patch_metadata(&mut self, id: &Id, metadata: Value, step: &str) -> Result<()> {
@@ -103,7 +121,7 @@ impl<'a> Writer<'a> {
             }
             Err(error) => error,
         };
-        // 409 is also a clash with another manager, and a namesake's uid gives 422, so a read decides.
+        // 409 is also a clash with another manager, and the uid of an earlier object gives 422, so a read decides.
         if [404, 409, 422].into_iter().any(|status| error.is(status))
             && self.kube.get(id).await?.as_ref().map(Object::version) != self.known.get(id).map(Object::version)
         {

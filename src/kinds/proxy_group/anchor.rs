@@ -83,7 +83,7 @@ fn form(data: &BTreeMap<String, String>, namespace: &str) -> Option<Form> {
     })
 }
 
-/// Tells this group from its namesakes in the tailnet, whatever their stacks and clusters are called.
+/// Tells this group from others of its name in the tailnet, whatever their stacks and clusters are called.
 pub fn instance(anchor: &Object) -> String {
     digest(anchor.uid())[..12].to_owned()
 }
@@ -122,7 +122,7 @@ pub async fn find(kube: KubeClient<'_>, stack: &str, only: Option<&str>) -> Resu
         tokio::try_join!(kube.list_everywhere(CONFIG_MAP, Which::Labelled(&selector)), operator::list_groups(kube))?;
     let anchors = maps.into_iter().filter(|map| map.id.name.starts_with(NAME_PREFIX));
     let mut anchored: Vec<_> = anchors.map(|anchor| Group::from_anchor(stack, anchor)).collect();
-    // Among namesakes in several namespaces, the last one wins: ours, or else one that another stack owns.
+    // Among groups of one name in several namespaces, the last one wins: ours, or else one that another stack owns.
     anchored.sort_by_key(|group| (group.claims.ours.is_some(), !group.claims.others.is_empty()));
     let unanchored = of_operator.iter().map(|object| operator::describe(object, DEFAULT_NAMESPACE));
     let mut groups = BTreeMap::new();

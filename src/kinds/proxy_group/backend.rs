@@ -11,8 +11,25 @@ use super::settings::Blueprint;
 use crate::api::kube::Id;
 use crate::api::kube::object::SERVICE;
 
-/// Those of the backends that exist.
-pub type Backends = BTreeMap<Id, Service>;
+/// The backends that were looked up, with `None` for one that does not exist.
+pub type Backends = BTreeMap<Id, Option<Service>>;
+
+/// The port, and the name of a port, that the proxy takes for one that speaks TLS.
+const TLS_PORT: u16 = 443;
+const TLS_PORT_NAME: &str = "https";
+
+/// Splits off the `https://` or `http://` by which an HTTPS entry states whether its backend speaks TLS.
+pub fn split_scheme(backend: &str) -> (Option<bool>, &str) {
+    match backend.split_once("://") {
+        Some((scheme, address)) => (Some(scheme == "https"), address),
+        None => (None, backend),
+    }
+}
+
+/// Whether the proxy speaks TLS to the backend, by its scheme or else by its port's number.
+pub fn speaks_tls(backend: &str) -> bool {
+    split_scheme(backend).0.unwrap_or_else(|| backend.ends_with(&format!(":{TLS_PORT}")))
+}
 
 /// A port of a Service in the cluster.
 pub struct BackendService {
@@ -20,12 +37,15 @@ pub struct BackendService {
     pub port: u16,
     /// It is written as NAME.NAMESPACE, and so is `example.com`.
     pub may_be_outside: bool,
+    /// Whether it speaks TLS, where the entry states that.
+    pub stated_tls: Option<bool>,
 }
 
 impl BackendService {
     /// `None` unless `backend` is `NAME[.NAMESPACE[.svc[.DOMAIN]]]:PORT`.
     pub fn parse(backend: &str, own_namespace: &str) -> Option<Self> {
-        let (host, port) = backend.rsplit_once(':')?;
+        let (stated_tls, address) = split_scheme(backend);
+        let (host, port) = address.rsplit_once(':')?;
         let host = host.to_lowercase();
         let labels: Vec<_> = host.split('.').collect();
         let (name, namespace) = match *labels {
@@ -33,8 +53,8 @@ impl BackendService {
             [name, namespace] | [name, namespace, "svc", ..] => (name, namespace),
             _ => return None,
         };
-        let backend =
-            Self { id: SERVICE.id(namespace, name), port: port.parse().ok()?, may_be_outside: labels.len() == 2 };
+        let (id, may_be_outside) = (SERVICE.id(namespace, name), labels.len() == 2);
+        let backend = Self { id, port: port.parse().ok()?, may_be_outside, stated_tls };
         name.starts_with(|c: char| c.is_ascii_lowercase()).then_some(backend)
     }
 
@@ -52,7 +72,7 @@ impl BackendService {
     }
 
     fn spec<'a>(&self, backends: &'a Backends) -> Result<&'a ServiceSpec> {
-        match backends.get(&self.id).and_then(|service| service.spec.as_ref()) {
+        match backends.get(&self.id).and_then(|service| service.as_ref()?.spec.as_ref()) {
             Some(spec) => Ok(spec),
             None => bail!("the backend {} does not exist; create it first, or correct `backend`", self.id),
         }
@@ -67,7 +87,11 @@ impl BackendService {
     }
 
     /// Whether a connection to its DNS name can get anywhere. Only an address of its own limits the ports.
+    /// A backend that could not be looked up passes.
     pub fn check_reachable(&self, backends: &Backends) -> Result<()> {
+        if !backends.contains_key(&self.id) {
+            return Ok(());
+        }
         let spec = self.spec(backends)?;
         if has_cluster_ip(spec) { self.port(spec).map(drop) } else { Ok(()) }
     }
@@ -84,14 +108,24 @@ impl BackendService {
         Ok((selector, self.port(spec)?.target_port.clone().unwrap_or(IntOrString::Int(self.port.into()))))
     }
 
-    /// How an Ingress refers to the port. The proxy speaks TLS to one that it knows as `https`.
+    /// Whether its port is named `https`. `None` when the Service or the port was not found.
+    pub fn is_named_for_tls(&self, backends: &Backends) -> Option<bool> {
+        Some(self.port(self.spec(backends).ok()?).ok()?.name.as_deref() == Some(TLS_PORT_NAME))
+    }
+
+    /// How an Ingress refers to the port. That is the only way to tell the operator whether it speaks TLS.
     pub fn ingress_port(&self, backends: &Backends) -> Result<ServiceBackendPort> {
-        let spec = self.spec(backends)?;
-        ensure!(has_cluster_ip(spec), "the backend {} has no cluster IP, which `https` needs; use another", self.id);
-        Ok(match self.port(spec)?.name.clone().filter(|name| name == "https") {
-            Some(name) => ServiceBackendPort { name: Some(name), number: None },
-            None => ServiceBackendPort { name: None, number: Some(self.port.into()) },
-        })
+        let (spec, Self { id, port, .. }) = (self.spec(backends)?, self);
+        ensure!(has_cluster_ip(spec), "the backend {id} has no cluster IP, which `https` needs; use another");
+        let by_name = self.port(spec)?.name.as_deref() == Some(TLS_PORT_NAME) && self.stated_tls != Some(false);
+        match (self.stated_tls, by_name || *port == TLS_PORT) {
+            (Some(true), false) => bail!(
+                "the operator speaks TLS only to port {TLS_PORT} or a port named `{TLS_PORT_NAME}`; give port {port} of {id} that name"
+            ),
+            (Some(false), true) => bail!("the operator always speaks TLS to port {TLS_PORT}; use another port of {id}"),
+            _ if by_name => Ok(ServiceBackendPort { name: Some(TLS_PORT_NAME.to_owned()), number: None }),
+            _ => Ok(ServiceBackendPort { name: None, number: Some((*port).into()) }),
+        }
     }
 }
 

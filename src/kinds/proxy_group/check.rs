@@ -41,6 +41,10 @@ fn check_fields(spec: &Spec, mode: Mode, node: &Node, problems: &mut Problems) {
                 ),
             );
         }
+        if spec.tailnet.is_some() {
+            let message = "a standalone group joins the tailnet of the Tailscale credentials; remove `tailnet`, or use `mode: operator`";
+            fault("tailnet", message.to_owned());
+        }
         if let Some(message) = spec.image.as_ref().and_then(|image| image::standalone_fault(image)) {
             fault("image", message);
         }
@@ -169,7 +173,7 @@ fn ingress_fault(entry: &IngressEntry, spec: &Spec, mode: Mode) -> Option<String
         "has both `ports` and `https`, which one Tailscale Service cannot have; make two entries of it"
     } else if entry.https.is_some() && mode == Mode::Standalone && sets_certificate_sharing(spec) {
         "has `https`, for which trueup sets TS_EXPERIMENTAL_CERT_SHARE itself; remove that variable from the class"
-    } else if !entry.backends().all(|backend| has_port(backend)) {
+    } else if !entry.backends().all(has_port) {
         "has a backend whose port is over 65535"
     } else if spec.mode == Some(Mode::Operator) && (services.len() > 1 || services.contains(&None)) {
         "must lead to one Service in operator mode; write each backend as NAME.NAMESPACE.svc.cluster.local:PORT"
@@ -221,7 +225,7 @@ fn check_shared_services(declared: &[Declared], problems: &mut Problems) {
             let name = &entry.name;
             let ports: BTreeSet<_> = entry.ports.iter().map(|port| port.port).collect();
             let shared = (mode, Settings::tags_of(spec), ports, entry.https.is_some());
-            let (first, at) = in_tailnet.entry(name).or_insert_with(|| (shared.clone(), &item.at));
+            let (first, at) = in_tailnet.entry((&spec.tailnet, name)).or_insert_with(|| (shared.clone(), &item.at));
             if *first != shared {
                 problems.add(&item.at, format!("svc:{name} is one Service for the whole tailnet, so its ports or `https`, and its groups' `tags` and `mode`, must be the same as at {at} on every cluster; make them agree, or rename one"));
             } else if mode == Mode::Operator {
@@ -243,14 +247,16 @@ fn check_shared_services(declared: &[Declared], problems: &mut Problems) {
 fn check_api_server_names(declared: &[Declared], problems: &mut Problems) {
     let mut taken = HashMap::new();
     for (cluster, spec, _) in declared {
-        taken.extend(spec.ingress.iter().map(|entry| (entry.name.to_string(), (&cluster.name, &spec.name))));
+        taken.extend(
+            spec.ingress.iter().map(|entry| ((&spec.tailnet, entry.name.to_string()), (&cluster.name, &spec.name))),
+        );
     }
     for (cluster, spec, node) in declared.iter().filter(|(_, spec, _)| spec.group_type == GroupType::KubeApiServer) {
         if node.get("kubeAPIServer").is_some_and(|settings| settings.any(&Node::is_unknown)) {
             continue;
         }
         let name = spec.kube_api_server.clone().unwrap_or_default().hostname_or(&spec.name).to_owned();
-        let (other_cluster, other) = *taken.entry(name.clone()).or_insert((&cluster.name, &spec.name));
+        let (other_cluster, other) = *taken.entry((&spec.tailnet, name.clone())).or_insert((&cluster.name, &spec.name));
         if (other_cluster, other) != (&cluster.name, &spec.name) {
             problems.add(node.locate(&["kubeAPIServer", "hostname"]), format!("a kube-apiserver group cannot share svc:{name} with group {other} of cluster {other_cluster}; give each its own `kubeAPIServer.hostname`, such as \"{}-${{cluster.name}}\"", spec.name));
         }

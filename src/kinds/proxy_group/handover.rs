@@ -9,12 +9,12 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::spec::Mode;
-use super::standalone::{self, ServiceStep};
+use super::standalone::{self, Member, ServiceStep};
 use super::write::Step;
 use super::{ProxyGroups, anchor, report};
 use crate::api::kube::Id;
-use crate::kind::Draft;
-use crate::model::{Address, Decision};
+use crate::kind::{Draft, Unseen};
+use crate::model::{Address, Decision, Loss};
 
 type Item = Draft<ProxyGroups>;
 
@@ -59,10 +59,6 @@ impl<'a> Moves<'a> {
         })
     }
 
-    fn instance(&self) -> Option<String> {
-        self.item.details.as_ref()?.group.as_ref()?.anchor.as_ref().map(anchor::instance)
-    }
-
     /// Whether its entries carry traffic as things stand: it has pods, is healthy, and no host awaits approval.
     fn is_serving(&self) -> bool {
         let details = self.item.details.as_ref();
@@ -88,19 +84,42 @@ impl<'a> Moves<'a> {
 #[derive(Default)]
 struct Ties {
     after: Vec<Address>,
-    /// Each Tailscale Service that it leaves, and whether the plan leaves that with no member.
-    left: Vec<(String, bool)>,
+    /// Each Tailscale Service that it leaves, with the loss if the plan leaves nobody to serve it.
+    left: Vec<(String, Option<Loss>)>,
 }
 
-/// `unread` names the clusters that could not be read.
-pub fn relate(planned: &mut [Item], unread: &[&str]) {
+/// The groups that may still exist. A group whose namespace was deleted stays on its rosters, and serves nothing.
+struct Census<'a> {
+    /// The instances of the groups that were found.
+    found: BTreeSet<String>,
+    unread_clusters: Vec<&'a str>,
+}
+
+impl Census<'_> {
+    fn may_exist(&self, member: &Member, stack: &str) -> bool {
+        member.stack != stack
+            || member.instance.as_ref().is_some_and(|instance| self.found.contains(instance))
+            || self.unread_clusters.iter().any(|cluster| member.is_on(stack, cluster))
+    }
+}
+
+fn instance(item: &Item) -> Option<String> {
+    let inspected = item.details.as_ref().and_then(|details| details.group.as_ref());
+    inspected.or(item.live.as_deref())?.anchor.as_ref().map(anchor::instance)
+}
+
+pub fn relate(planned: &mut [Item], unseen: &Unseen) {
+    let census = Census {
+        found: planned.iter().filter_map(instance).collect(),
+        unread_clusters: [unseen.failed.as_slice(), &unseen.set_aside].concat(),
+    };
     let moves: Vec<_> = planned.iter().map(Moves::of).collect();
     let all: Vec<_> = moves.iter().flatten().collect();
     let unplanned = planned.iter().filter(|item| item.in_scope && item.outcome.is_err());
     let unknown: Vec<_> =
-        unplanned.map(|item| item.subject.cluster.name.as_str()).chain(unread.iter().copied()).collect();
+        unplanned.map(|item| item.subject.cluster.name.as_str()).chain(unseen.failed.iter().copied()).collect();
     let writers = moves.iter().map(|own| own.as_ref().filter(|own| !own.steps.is_empty()));
-    let all_ties: Vec<_> = writers.map(|own| own.map(|own| judge(own, &all, &unknown))).collect();
+    let all_ties: Vec<_> = writers.map(|own| own.map(|own| judge(own, &all, &unknown, &census))).collect();
     for (item, ties) in planned.iter_mut().zip(all_ties) {
         match ties {
             Some(Ok(ties)) => record(item, ties),
@@ -128,19 +147,20 @@ fn check_keepers_known(own: &Moves, entry: &str, all: &[&Moves], unknown: &[&str
     let (subject, name) = (&own.item.subject, standalone::service_name(entry));
     // A group that goes altogether is a loss, which has its own consent.
     let (Some(details), Some(_)) = (&own.item.details, &subject.spec) else { return Ok(()) };
+    let members = standalone::members(details, &name);
     for &cluster in unknown {
         let has_another_member =
-            cluster != subject.cluster.name && standalone::has_member_on(details, &name, &subject.stack, cluster);
+            cluster != subject.cluster.name && members.iter().any(|member| member.is_on(&subject.stack, cluster));
         if has_another_member && own.is_last_to_serve(entry, all) {
             bail!(
-                "it may be the last to serve {name}, since the group on cluster {cluster} cannot be planned; mend that, or leave it out with --exclude"
+                "it may be the last to serve {name}, since the group on cluster {cluster} cannot be planned; fix that, or leave it out with --exclude"
             );
         }
     }
     Ok(())
 }
 
-fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>], unknown: &[&str]) -> Result<Ties> {
+fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>], unknown: &[&str], census: &Census) -> Result<Ties> {
     let mut ties = Ties::default();
     let mut handed_over = BTreeSet::new();
     for name in &own.leaves {
@@ -153,17 +173,20 @@ fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>], unknown: &[&str]) -> Result<Tie
     }
     for name in own.rosters_left() {
         let leaving = all.iter().filter(|other| other.rosters_left().any(|left| left == name));
-        let leaving: BTreeSet<_> = leaving.filter_map(|other| other.instance()).collect();
-        let has_survivor =
-            own.item.details.as_ref().is_some_and(|details| standalone::outlives(details, name, &leaving));
-        ties.left.push((name.to_owned(), !has_survivor && !handed_over.contains(name)));
+        let leaving: Vec<_> = leaving.map(|other| instance(other.item)).collect();
+        let mut staying =
+            own.item.details.as_ref().map(|details| standalone::members(details, name)).unwrap_or_default();
+        staying.retain(|member| !leaving.contains(&member.instance));
+        let is_kept = handed_over.contains(name)
+            || staying.iter().any(|member| census.may_exist(member, &own.item.subject.stack));
+        ties.left.push((name.to_owned(), (!is_kept).then(|| standalone::service_loss(name, &staying))));
     }
     for rival in own.rivals {
         let deletes_it = |other: &Moves| other.steps.iter().any(|step| matches!(step, Step::Delete(id) if id == rival));
         let Some(leaver) = all.iter().find(|other| other.item.shares_cluster_with(own.item) && deletes_it(other))
         else {
             bail!(
-                "{rival} of another group offers the same Tailscale Service, which the operator refuses within one cluster; remove that entry in the same apply, or rename this one"
+                "{rival} offers the same Tailscale Service, which the operator refuses within one cluster; remove that first, or in the same apply, or rename this entry"
             );
         };
         // Groups that swap entries run side by side: each deletes its old objects, then waits for the other's to go.
@@ -179,8 +202,8 @@ fn record(item: &mut Item, ties: Ties) {
     if let Decision::Change(proposal) = &mut outcome.decision
         && !proposal.action.destroys()
     {
-        for (name, is_deleted) in ties.left {
-            standalone::departure(&mut proposal.diff, &name).loss = is_deleted.then(|| standalone::service_loss(&name));
+        for (name, loss) in ties.left {
+            standalone::departure(&mut proposal.diff, &name).loss = loss;
         }
     }
 }

@@ -9,11 +9,13 @@ mod backend;
 mod check;
 mod class;
 mod describe;
+mod entries;
 mod handover;
 mod image;
 mod observe;
 mod operator;
 mod plan;
+mod pod_set;
 mod prerequisites;
 mod report;
 mod service_ports;
@@ -122,7 +124,7 @@ impl Kind for ProxyGroups {
     }
 
     fn relate(drafts: &mut [Draft<Self>], unseen: &Unseen) {
-        handover::relate(drafts, &unseen.failed);
+        handover::relate(drafts, unseen);
     }
 
     async fn write(&self, task: &Task, subject: &Subject<Self>, write: Self::Write) -> Result<()> {

@@ -64,26 +64,30 @@ pub async fn inspect(
     let applied = group.as_ref().and_then(|group| group.applied.clone()).unwrap_or_default();
     let earlier = Blueprint { stack: &subject.stack, name: &subject.name, form, settings: &applied };
     let wanted = wanted.as_ref().map(|(form, settings)| Blueprint { form, settings, ..earlier });
-    details.read_objects(kube, earlier, wanted).await?;
+    details.read_objects(kube, earlier, wanted, subject.in_full).await?;
     if form.mode == Mode::Standalone {
         details.standalone.read_pods(kube, memory, earlier, &details.held).await?;
     } else {
+        details.operator.read_pods(kube, earlier).await?;
         let nudged = details.held.values().filter(|object| memory.has_nudged(object));
         details.operator.nudged = nudged.map(|object| object.id.clone()).collect();
+    }
+    if let Some(wanted) = wanted.filter(|wanted| wanted.form.mode == Mode::Operator) {
+        let live = details.held.get(&operator::PROXY_GROUP.cluster_id(wanted.name)).filter(|_| wanted.form == form);
+        details
+            .operator
+            .read_referred(kube, wanted, &operator::Inherited::new(live, Some(&applied), wanted.settings))
+            .await?;
+    }
+    if !is_deleted {
+        details.standalone.read_backends(kube, [earlier].into_iter().chain(wanted)).await?;
     }
     if is_deleted || wanted.is_some() {
         details.read_tailnet(kube, &session.api.tailscale, memory, earlier, wanted).await?;
     }
     if let Some(wanted) = wanted.filter(|wanted| standalone::has_certificates(*wanted)) {
-        let certificates = if wanted.form == form {
-            standalone::progress(wanted, &details)
-        } else {
-            // A successor starts from nothing, but the names of its Secrets must be free.
-            Certificates { tailnet: session.api.tailscale.dns_name().await?, ..Certificates::default() }
-        };
-        let settings = Settings { certificates, ..wanted.settings.clone() };
-        standalone::read_rival_secrets(kube, Blueprint { settings: &settings, ..wanted }, &mut details).await?;
-        details.wanted = Some((wanted.form.clone(), settings));
+        let is_successor = wanted.form != form;
+        details.settle_https(kube, &session.api.tailscale, wanted, &applied, is_successor).await?;
     }
     Ok(details)
 }
@@ -120,6 +124,28 @@ impl Details {
         Ok(())
     }
 
+    /// Adds what is observed of a standalone group's HTTPS entries to the wanted settings.
+    async fn settle_https(
+        &mut self,
+        kube: KubeClient<'_>,
+        tailscale: &Tailscale,
+        wanted: Blueprint<'_>,
+        applied: &Settings,
+        is_successor: bool,
+    ) -> Result<()> {
+        let https = standalone::with_tls_stated(wanted, applied, &self.standalone.backends);
+        let mut settings = Settings { https, ..wanted.settings.clone() };
+        settings.certificates = if is_successor {
+            // It starts from nothing, but the names of its Secrets must be free.
+            Certificates { tailnet: tailscale.dns_name().await?, ..Certificates::default() }
+        } else {
+            standalone::progress(Blueprint { settings: &settings, ..wanted }, self)
+        };
+        standalone::read_other_secrets(kube, Blueprint { settings: &settings, ..wanted }, self).await?;
+        self.wanted = Some((wanted.form.clone(), settings));
+        Ok(())
+    }
+
     /// Reads what a change of a standalone group, or to one, rests on in the tailnet.
     async fn read_tailnet(
         &mut self,
@@ -145,7 +171,6 @@ impl Details {
         if let Some(wanted) = wanted.filter(|wanted| wanted.form == earlier.form) {
             self.standalone.read_logins(kube, tailscale, memory, wanted, &mut self.held).await?;
             self.standalone.read_hosts(tailscale, wanted).await?;
-            self.standalone.read_backends(kube, wanted).await?;
         }
         self.home = standalone::confirm_home(tailscale, earlier, self).await?;
         Ok(())
@@ -165,12 +190,14 @@ impl Details {
         kube: KubeClient<'_>,
         earlier: Blueprint<'_>,
         wanted: Option<Blueprint<'_>>,
+        in_full: bool,
     ) -> Result<()> {
         let mut of_standalone: Vec<_> = [earlier].into_iter().chain(wanted).collect();
         of_standalone.retain(|blueprint| blueprint.form.mode == Mode::Standalone);
-        let mut listed = self.operator.read(kube, earlier, wanted).await?;
+        let mut listed = self.operator.read(kube, earlier, wanted, in_full).await?;
         if earlier.form.mode == Mode::Standalone {
             listed.extend(standalone::list(kube, earlier).await?);
+            listed.extend(self.standalone.budgets.read(kube, earlier).await?);
         }
         listed.extend(self.standalone.read_monitor(kube, &of_standalone).await?);
         let mut found: Objects = listed.into_iter().map(|object| (object.id.clone(), object)).collect();

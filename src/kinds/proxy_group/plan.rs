@@ -66,7 +66,7 @@ fn undeclared(subject: &Subject<ProxyGroups>, group: &Group, details: &Details) 
         let write = Write { anchor: anchor.id.clone(), known, steps: vec![Step::Release] };
         Outcome::change(Proposal::new(Action::Release, Vec::new(), write)).noting(notes)
     };
-    // An approval to remove this group does not pass to a namesake made since.
+    // An approval to remove this group does not pass to a later one of the same name.
     Ok(Outcome { target: Some(anchor.uid().to_owned()), ..outcome })
 }
 

@@ -35,9 +35,15 @@ pub fn status(group: &Group, details: Option<&Details>) -> Status {
         ("replicas", json!(settings.replicas())),
     ]);
     status.facts.insert("namespace", json!(group.anchor.as_ref().map(|_| &form.namespace)));
-    if form.mode == Mode::Standalone && group.applied.is_some() {
-        status.version = image::tag(settings.image()).to_owned();
-    }
+    let image = match form.mode {
+        Mode::Standalone => group.applied.as_ref().map(Settings::image),
+        Mode::Operator => {
+            details.and_then(|details| details.operator.pod_set.as_ref()?.image()).or(settings.image.as_deref())
+        }
+    };
+    status.version = image.map(image::tag).unwrap_or_default().to_owned();
+    status.details.extend(image.map(|image| format!("image {image}")));
+    status.facts.insert("image", json!(image));
     let Some(details) = details else { return status };
 
     // Only the objects that are written bear the stack's name, and this writes none.
@@ -69,6 +75,7 @@ pub fn export(item: &Draft<ProxyGroups>, warnings: &mut Vec<Warning>) -> Option<
     let Settings {
         replicas,
         tags,
+        tailnet,
         hostname_prefix,
         image,
         proxy_class,
@@ -81,6 +88,10 @@ pub fn export(item: &Draft<ProxyGroups>, warnings: &mut Vec<Warning>) -> Option<
     } = settings;
     if shown::field(&[], class) != *class {
         return skip("its class holds what looks like a credential");
+    }
+    if let Some(users) = item.details.as_ref().and_then(|details| details.operator.other_users()) {
+        let left_out = format!("left out, since trueup did not write them: {users}; they keep using the group");
+        warnings.push(Warning::new(&item.subject.address(), left_out));
     }
     // Groups with equal classes share one.
     let class_name = (!class.is_null()).then(|| format!("class-{}", &digest(&class.to_string())[..6]));
@@ -101,6 +112,7 @@ pub fn export(item: &Draft<ProxyGroups>, warnings: &mut Vec<Warning>) -> Option<
         .with("namespace", group.anchor.as_ref().map(|_| &form.namespace))
         .with("replicas", replicas)
         .with("tags", tags)
+        .with("tailnet", tailnet)
         .with("hostnamePrefix", hostname_prefix)
         .with("image", image)
         .with("proxyClass", class_name.as_ref().or(proxy_class.as_ref()))

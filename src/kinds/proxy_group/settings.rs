@@ -15,7 +15,7 @@ use crate::kinds::kubernetes::labelled;
 use crate::model::Difference;
 
 const DEFAULT_REPLICAS: u32 = 2;
-const DEFAULT_TAG: &str = "tag:k8s";
+pub const DEFAULT_TAG: &str = "tag:k8s";
 const DEFAULT_IMAGE: &str = "tailscale/tailscale:v1.102.3";
 
 /// What cannot change in place.
@@ -32,6 +32,8 @@ pub struct Form {
 pub struct Settings {
     pub replicas: Option<u32>,
     pub tags: Option<BTreeSet<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tailnet: Option<String>,
     pub hostname_prefix: Option<String>,
     pub image: Option<String>,
     /// A ProxyClass of the cluster's own.
@@ -145,6 +147,7 @@ impl Settings {
         let mut settings = Self {
             replicas: spec.replicas,
             tags: spec.tags.as_ref().map(|_| Self::tags_of(spec)),
+            tailnet: spec.tailnet.clone(),
             hostname_prefix: spec.hostname_prefix.as_ref().map(ToString::to_string),
             image: spec.image.as_ref().map(ToString::to_string),
             proxy_class: spec.proxy_class.clone().filter(|_| spec.class.is_none()),
@@ -202,7 +205,7 @@ impl Settings {
         diff
     }
 
-    fn shown(&self) -> [(&'static str, Value); 9] {
+    fn shown(&self) -> [(&'static str, Value); 10] {
         let egress =
             self.egress.iter().map(|(name, entry)| (name, format!("{} port {}", entry.host(), entry.port_list())));
         let forwards = |ports: &BTreeMap<u16, String>| {
@@ -213,6 +216,7 @@ impl Settings {
         [
             (REPLICAS_PATH, json!(self.replicas)),
             ("tags", json!(self.tags)),
+            ("tailnet", json!(self.tailnet)),
             ("hostnamePrefix", json!(self.hostname_prefix)),
             ("image", json!(self.image)),
             ("proxyClass", json!(self.proxy_class)),

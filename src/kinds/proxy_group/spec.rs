@@ -48,6 +48,12 @@ patterned_text!(
     r"^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\]):[1-9][0-9]{0,4}$",
     "HOST:PORT, such as web.default.svc.cluster.local:80"
 );
+patterned_text!(
+    /// A host and a port, with or without a scheme.
+    WebBackend,
+    r"^(https?://)?([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\]):[1-9][0-9]{0,4}$",
+    "HOST:PORT, such as web.default.svc.cluster.local:80, with or without `https://` or `http://` before it"
+);
 
 /// Groups of Tailscale proxies that carry traffic between a cluster and the tailnet.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -67,6 +73,9 @@ pub struct Spec {
     pub replicas: Option<u32>,
     /// The tags of the devices, and of the Tailscale Services. The default is `tag:k8s`.
     pub tags: Option<BTreeSet<TailnetTag>>,
+    /// The operator's Tailnet object that the devices join; the default is the operator's own tailnet. Operator mode only, and it cannot change.
+    #[schemars(length(min = 1))]
+    pub tailnet: Option<String>,
     /// Devices are named PREFIX-0, PREFIX-1 and so on. The default is the group's name.
     pub hostname_prefix: Option<HostnamePrefix>,
     /// An entry of `proxyClasses`; the default is the one named `default`, if there is one, except for a `kube-apiserver` group. In operator mode it may also name a ProxyClass of the cluster.
@@ -187,8 +196,8 @@ pub struct IngressEntry {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpsEntry {
-    /// Where requests go. In operator mode, it must be a Service of the cluster.
-    pub backend: Backend,
+    /// Where requests go: over unverified TLS if the port is 443 or is named `https`, unless `https://` or `http://` says otherwise. In operator mode, it must be a Service of the cluster.
+    pub backend: WebBackend,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -208,8 +217,9 @@ impl Spec {
 }
 
 impl IngressEntry {
-    pub fn backends(&self) -> impl Iterator<Item = &Backend> {
-        self.ports.iter().map(|port| &port.backend).chain(self.https.as_ref().map(|https| &https.backend))
+    pub fn backends(&self) -> impl Iterator<Item = &str> {
+        let of_ports = self.ports.iter().map(|port| port.backend.as_str());
+        of_ports.chain(self.https.as_ref().map(|https| https.backend.as_str()))
     }
 }
 

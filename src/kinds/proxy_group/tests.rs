@@ -100,11 +100,12 @@ fn describe(step: &Step) -> String {
             format!("key {ordinal} {former_devices:?}")
         }
         Step::Replica(ordinal, ReplicaStep::AwaitTurn { .. }) => format!("turn {ordinal}"),
-        Step::Replica(ordinal, ReplicaStep::Restart(_) | ReplicaStep::DeletePod(_)) => format!("restart {ordinal}"),
+        Step::Replica(ordinal, ReplicaStep::Restart(_)) => format!("restart {ordinal}"),
+        Step::DeletePod(id, _) => format!("restart {}", id.name.trim_start_matches("out-")),
         Step::Replica(ordinal, ReplicaStep::Retag { .. }) => format!("retag {ordinal}"),
         Step::Replica(ordinal, ReplicaStep::Retire) => format!("retire {ordinal}"),
-        Step::Replica(_, ReplicaStep::AwaitAnother) => "await another".to_owned(),
-        Step::Service(name, ServiceStep::Join { .. }) => format!("join {name}"),
+        Step::Replica(_, ReplicaStep::AwaitAnother { .. }) => "await another".to_owned(),
+        Step::Service(name, ServiceStep::Join(_)) => format!("join {name}"),
         Step::Service(name, ServiceStep::Leave) => format!("leave {name}"),
         _ => "other".to_owned(),
     }

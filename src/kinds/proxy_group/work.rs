@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::observe::Details;
 use super::settings::{egress_path, entry_of_service};
 use super::write::Step;
-use super::{ProxyGroups, operator, service_ports};
+use super::{ProxyGroups, operator, service_ports, standalone};
 use crate::api::kube::object::ROLE;
 use crate::api::kube::{Id, Object, Objects};
 use crate::kind::Subject;
@@ -46,13 +46,12 @@ pub fn refuse(foreign: &Object) -> Result<()> {
 
 /// Whether the change concerns only what trueup has put on the object for its own use.
 fn is_housekeeping(live: &Object, change: &FieldChange, manager: &str) -> bool {
-    let is_our_label =
-        matches!(change.path.as_slice(), [_, labels, key] if labels == "labels" && key.starts_with("trueup/"));
+    let is_our_key = change.path.last().is_some_and(|key| key.starts_with("trueup/"));
     // A Role lists the Secrets that exist, so it falls behind whenever one goes. Whoever edits its rules
     // takes that field from us, so rules that are still ours have not drifted.
     let is_trailing_role =
         live.id.of == ROLE && change.path == ["rules"] && Fields::of(live, manager).field("rules").is_ours();
-    is_our_label || is_trailing_role || operator::undoes_waking(live, change)
+    is_our_key || is_trailing_role || operator::undoes_waking(live, change) || standalone::ends_hold(live, change)
 }
 
 /// The first difference at one of these paths. If there is none, `otherwise` is added, so that a loss always has one.

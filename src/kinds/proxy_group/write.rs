@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::standalone::{ReplicaStep, ServiceStep, Tailnet};
-use super::{ProxyGroups, anchor, operator, service_ports, standalone};
+use super::{ProxyGroups, anchor, operator, pod_set, service_ports, standalone};
+use crate::api::ApiError;
 use crate::api::kube::{Id, Object, Objects};
 use crate::kind::{Subject, Task};
 use crate::kinds::kubernetes::Writer;
@@ -18,7 +19,11 @@ pub struct Write {
 pub enum Step {
     CreateNamespace(String),
     Apply(Object),
+    /// For an object that the group works without, so that a missing right does not fail the change.
+    ApplyIfAllowed(Object),
     Delete(Id),
+    /// Deletes the pod with this uid.
+    DeletePod(Id, String),
     Release,
     /// For what a controller removes.
     AwaitGone(Id),
@@ -44,7 +49,12 @@ pub async fn run(kind: &ProxyGroups, task: &Task, subject: &Subject<ProxyGroups>
         match step {
             Step::CreateNamespace(name) => writer.create_namespace(&name).await?,
             Step::Apply(object) => service_ports::apply(&mut writer, &object).await?,
+            Step::ApplyIfAllowed(object) => match writer.apply(&object).await {
+                Err(error) if error.downcast_ref::<ApiError>().is_some_and(|error| error.is(403)) => {}
+                result => result?,
+            },
             Step::Delete(id) => writer.delete(&id).await?,
+            Step::DeletePod(id, uid) => pod_set::delete_pod(task, writer.kube, &id, &uid).await?,
             Step::Release => writer.release(&write.anchor).await?,
             Step::AwaitGone(id) => {
                 let mut watch = task.watch();

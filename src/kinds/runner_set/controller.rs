@@ -4,6 +4,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::apps::v1 as apps;
 use k8s_openapi::api::core::v1::PodSpec;
+use serde_json::json;
 
 use super::objects::VERSION_LABEL;
 use super::spec::{Account, Spec};
@@ -59,6 +60,14 @@ impl Deployment {
         self.label(WATCH_LABEL).is_none_or(|watched| watched == namespace)
     }
 
+    /// Whether it lets the runners of an earlier spec finish before it starts a new listener.
+    pub fn waits_for_runners(&self) -> bool {
+        let containers = self.pod().into_iter().flat_map(|pod| &pod.containers);
+        containers
+            .flat_map(|container| container.args.iter().flatten())
+            .any(|word| word == "--update-strategy=eventual")
+    }
+
     fn runs_as(&self, account: &Account) -> bool {
         let name = self.label(ACCOUNT_LABEL).or_else(|| self.pod()?.service_account_name.as_deref());
         name == Some(account.name.as_str())
@@ -105,8 +114,19 @@ impl Controller {
         })
     }
 
-    pub fn takes_labels(&self) -> bool {
-        self.release.is_none_or(|release| release >= [0, 14, 0])
+    /// Refuses an entry with a setting that this version does not have.
+    pub fn check_features(&self, spec: &Spec) -> Result<()> {
+        let has_labels = spec.scale_set_labels.as_ref().is_some_and(|labels| !labels.is_empty());
+        let has_listener_config = spec.listener_config.as_ref().is_some_and(|config| *config != json!({}));
+        for (key, is_given, minor) in [("scaleSetLabels", has_labels, 14), ("listenerConfig", has_listener_config, 15)]
+        {
+            ensure!(
+                !is_given || self.release.is_none_or(|release| release >= [0, minor, 0]),
+                "`{key}` needs controller 0.{minor}, and this one is {}; upgrade it, or remove `{key}`",
+                self.version
+            );
+        }
+        Ok(())
     }
 }
 

@@ -19,7 +19,8 @@ fn is_housekeeping(change: &FieldChange, component: Option<&str>) -> bool {
     match change.path.as_slice() {
         [first, section, key] => first == "metadata" && objects::is_reserved(section, key, component),
         [first, list] => first == "metadata" && list == "finalizers",
-        _ => false,
+        [.., key] => key == objects::CREDENTIAL_REVISION,
+        [] => false,
     }
 }
 
@@ -69,12 +70,12 @@ pub fn of_entry(values: &Value, version: &str, environment: &Texts) -> Vec<Diffe
 
 /// Everything in which a successor's spec differs, whoever wrote the old one's.
 pub fn of_successor(old: &Object, new: &Object) -> Vec<Difference> {
-    let mut before = old["spec"].clone();
+    let mut before = objects::spec_without_credential_revision(old);
     if let Some(fields) = before.as_object_mut() {
         fields.retain(|key, value| key != "runnerScaleSetName" || *value != *old.id.name);
     }
     let mut diff = Vec::new();
-    walk(&mut Vec::new(), &before, &new["spec"], &Texts::new(), &mut diff);
+    walk(&mut Vec::new(), &before, &objects::spec_without_credential_revision(new), &Texts::new(), &mut diff);
     diff
 }
 

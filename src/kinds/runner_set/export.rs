@@ -14,7 +14,7 @@ use crate::model::export::Entry;
 use crate::model::{Warning, shown};
 
 /// Each key of an entry, with the field of the set's spec that it is read from.
-const FIELDS: [(&str, &str); 12] = [
+const FIELDS: [(&str, &str); 13] = [
     ("githubConfigUrl", "githubConfigUrl"),
     ("githubConfigSecret", "githubConfigSecret"),
     ("runnerGroup", "runnerGroup"),
@@ -27,6 +27,7 @@ const FIELDS: [(&str, &str); 12] = [
     ("template", "template"),
     ("listenerTemplate", "listenerTemplate"),
     ("listenerMetrics", "listenerMetrics"),
+    ("listenerConfig", "listenerConfig"),
 ];
 /// What installers write on an object to find it again. It is no setting of the set.
 const BOOKKEEPING: [&str; 5] = [
@@ -100,7 +101,7 @@ pub fn declare(site: &Site, set: &Object, left_out: &mut Vec<String>) -> Entry {
 
 /// The set's spec without what trueup or the controller adds to any entry.
 fn declared_spec(site: &Site, set: &Object) -> Map<String, Value> {
-    let mut spec = set["spec"].clone();
+    let mut spec = objects::spec_without_credential_revision(set);
     if let Some(annotations) = spec.pointer_mut("/template/metadata/annotations").and_then(Value::as_object_mut) {
         annotations.remove(REVISION_ANNOTATION);
     }

@@ -2,20 +2,26 @@
 
 use std::time::Duration;
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
 
+use super::controller::Deployment;
 use super::observe::Site;
-use super::registration;
+use super::{registration, runners};
 use crate::api::ApiError;
 use crate::api::kube::{Id, Object};
 use crate::kinds::kubernetes::pods;
 use crate::model::Health;
 
-/// Long enough for the controller's back-off after a fault has been mended.
+/// Long enough for the controller's back-off after a fault has been fixed.
 const PATIENCE: Duration = Duration::from_secs(180);
+/// These containers have no probes. One that GitHub refuses runs for a moment, and is then replaced.
+const SHORTEST_RUN: SignedDuration = SignedDuration::from_secs(10);
+const LISTENER: &str = "listener";
 
-pub fn runners(set: &Object, state: &str) -> u64 {
-    set["status"][state].as_u64().unwrap_or(0)
+/// Whether the container has run for long enough to show that it works.
+pub fn has_lasted(pod: &Pod, container: &str, now: Timestamp) -> bool {
+    pods::running_since(pod, container).is_some_and(|since| now.duration_since(since) >= SHORTEST_RUN)
 }
 
 /// The pod that takes a set's jobs from GitHub.
@@ -43,7 +49,7 @@ impl Listener {
     }
 }
 
-/// `None` once the set is registered and its listener runs.
+/// `None` once the set is registered, its listener runs, and the runners that it needs work.
 pub fn waiting(site: &Site, set: &Object) -> Option<Health> {
     let logs = site.watching().next().map_or_else(
         || "no controller watches its namespace".to_owned(),
@@ -58,14 +64,29 @@ pub fn waiting(site: &Site, set: &Object) -> Option<Health> {
         stuck(format!(
             "it is not registered with GitHub; if that lasts, check the credentials, the URL and that the runner group exists, and {logs}"
         ))
-    } else if site.listeners.iter().any(Listener::is_running) {
-        None
+    } else if is_behind(set) {
+        stuck(format!("the controller has not acted on its last edit; if that lasts, {logs}"))
+    } else if site
+        .listeners
+        .iter()
+        .any(|listener| listener.is_running() && has_lasted(&listener.pod, LISTENER, site.read_at))
+    {
+        runners::health(set, &site.runners, site.read_at)
     } else if let Some(listener) = site.listeners.first() {
-        pods::obstacle(&listener.pod).or_else(|| Some(Health::progressing("its listener is starting")))
-    } else if runners(set, "runningEphemeralRunners") > 0 {
-        // With `updateStrategy: eventual`, the controller lets old runners finish first.
+        let Id { namespace, name, .. } = &listener.id;
+        pods::obstacle(&listener.pod).or_else(|| {
+            stuck(format!(
+                "its listener has not stayed up yet; if that lasts, check the credentials, and see `kubectl -n {namespace} logs {name}`"
+            ))
+        })
+    } else if site.watching().any(Deployment::waits_for_runners) && runners::count(set, &site.runners).running > 0 {
         Some(Health::progressing("it has no listener yet, and earlier runners are still running"))
     } else {
         stuck(format!("it has no listener; if that lasts, {logs}"))
     }
+}
+
+/// Controllers report the generation that they have seen from 0.15 on.
+fn is_behind(set: &Object) -> bool {
+    set["status"]["observedGeneration"].as_i64().is_some_and(|seen| Some(seen) < set["metadata"]["generation"].as_i64())
 }

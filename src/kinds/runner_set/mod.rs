@@ -11,6 +11,7 @@ mod docker;
 mod export;
 mod find;
 mod health;
+mod helm;
 mod losses;
 mod objects;
 mod observe;
@@ -23,6 +24,7 @@ mod relate;
 mod removal;
 mod report;
 mod rights;
+mod runners;
 mod spec;
 #[cfg(test)]
 mod tests;

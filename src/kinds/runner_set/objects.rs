@@ -25,6 +25,8 @@ pub const NAME_LABEL: &str = "actions.github.com/scale-set-name";
 pub const NAMESPACE_LABEL: &str = "actions.github.com/scale-set-namespace";
 const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 pub const REVISION_ANNOTATION: &str = "trueup/proxy-revision";
+/// Counts the changes of the GitHub Secret's values, on that Secret and on the listener's pod.
+pub const CREDENTIAL_REVISION: &str = "trueup/credential-revision";
 pub const SET_COMPONENT: &str = "autoscaling-runner-set";
 /// The two maps of an object's metadata that an entry adds to.
 pub const SECTIONS: [&str; 2] = ["labels", "annotations"];
@@ -55,6 +57,21 @@ pub fn is_reserved(section: &str, key: &str, component: Option<&str>) -> bool {
         ("labels", _) => key == "helm.sh/chart",
         _ => key == "runner-scale-set-id",
     }
+}
+
+/// The set's spec without [`CREDENTIAL_REVISION`], and without the maps that hold nothing else.
+pub fn spec_without_credential_revision(set: &Object) -> Value {
+    fn remove(value: &mut Value, path: &[&str]) {
+        let (Some(fields), [key, rest @ ..]) = (value.as_object_mut(), path) else { return };
+        let Some(inner) = fields.get_mut(*key) else { return };
+        remove(inner, rest);
+        if rest.is_empty() || *inner == json!({}) {
+            fields.remove(*key);
+        }
+    }
+    let mut spec = set["spec"].clone();
+    remove(&mut spec, &["listenerTemplate", "metadata", "annotations", CREDENTIAL_REVISION]);
+    spec
 }
 
 pub struct Blueprint<'a> {
@@ -110,32 +127,43 @@ impl Blueprint<'_> {
     }
 
     fn secret(&self, part: Part) -> Option<Object> {
-        let id = self.id(part);
-        let live_key = self.live.get(&id).and_then(|live| live.secret(PRIVATE_KEY));
         // Keys dropped from `stringData` would stay behind, so this fills `data`.
-        let mut data = BTreeMap::new();
-        for (key, value) in self.secrets.get(&part)? {
-            // A variable loses the line break at the end of a key file, which is no change.
-            let stored = live_key.as_ref().filter(|live| key == PRIVATE_KEY && live.trim() == value);
-            data.insert(key.clone(), ByteString(stored.unwrap_or(value).clone().into_bytes()));
-        }
-        let secret = Object::from_typed(id, &Secret { data: Some(data), ..Secret::default() });
+        let data = self.data(part)?.into_iter().map(|(key, value)| (key, ByteString(value.into_bytes()))).collect();
+        let secret = Object::from_typed(self.id(part), &Secret { data: Some(data), ..Secret::default() });
         Some(match self.revision(part) {
             0 => secret,
-            revision => secret.with_annotation(REVISION_ANNOTATION, &revision.to_string()),
+            revision => secret.with_annotation(revision_key(part), &revision.to_string()),
         })
     }
 
-    /// How often a proxy Secret's values have changed, this change included. The controller copies them
-    /// only for a new listener and new runners, so the count goes into the runners' pod as well.
-    fn revision(&self, part: Part) -> u64 {
-        if part == Part::GitHubSecret {
-            return 0;
+    /// The values of a Secret that trueup writes.
+    fn data(&self, part: Part) -> Option<Texts> {
+        let mut data = self.secrets.get(&part)?.clone();
+        let stored_key = self.live.get(&self.id(part)).and_then(|live| live.secret(PRIVATE_KEY));
+        // A variable loses the line break at the end of a key file, which is no change.
+        if let Some((key, stored)) =
+            data.get_mut(PRIVATE_KEY).zip(stored_key).filter(|(key, stored)| stored.trim() == *key)
+        {
+            *key = stored;
         }
-        let (Some(data), Some(live)) = (self.secrets.get(&part), self.live.get(&self.id(part))) else { return 0 };
+        Some(data)
+    }
+
+    /// How often a Secret's values have changed, this change included. Only a new listener reads them, and only
+    /// new runners a proxy's, so the count goes into those pods' templates as well.
+    fn revision(&self, part: Part) -> u64 {
+        let count = |text: Option<&str>| text.and_then(|count| count.parse::<u32>().ok()).map_or(0, u64::from);
+        let set =
+            self.live.get(&RUNNER_SET.id(&self.spec.namespace, &self.spec.name)).filter(|_| part == Part::GitHubSecret);
+        let of_listener =
+            count(set.and_then(|set| {
+                set["spec"]["listenerTemplate"]["metadata"]["annotations"][CREDENTIAL_REVISION].as_str()
+            }));
+        let Some(data) = self.data(part) else { return of_listener };
+        // A Secret that is made again may not have the values that the listener started with.
+        let Some(live) = self.live.get(&self.id(part)) else { return of_listener + u64::from(set.is_some()) };
         let has_changed = data.iter().any(|(key, value)| live.secret(key).as_ref() != Some(value));
-        live.annotation(REVISION_ANNOTATION).and_then(|count| count.parse::<u32>().ok()).map_or(0, u64::from)
-            + u64::from(has_changed)
+        count(live.annotation(revision_key(part))).max(of_listener) + u64::from(has_changed)
     }
 
     fn manager_rules(&self) -> Vec<PolicyRule> {
@@ -182,6 +210,7 @@ impl Blueprint<'_> {
             "template": self.pod.template,
             "listenerTemplate": entry.listener_template,
             "listenerMetrics": entry.listener_metrics,
+            "listenerConfig": entry.listener_config,
         });
         if let Some(vault) = &entry.key_vault {
             let proxy = vault.proxy.as_ref().map(|proxy| self.proxy(proxy));
@@ -193,6 +222,10 @@ impl Blueprint<'_> {
         let revision = self.revision(Part::HttpProxySecret) + self.revision(Part::HttpsProxySecret);
         if revision > 0 {
             spec["template"]["metadata"]["annotations"][REVISION_ANNOTATION] = json!(revision.to_string());
+        }
+        let revision = self.revision(Part::GitHubSecret);
+        if revision > 0 {
+            spec["listenerTemplate"]["metadata"]["annotations"][CREDENTIAL_REVISION] = json!(revision.to_string());
         }
         let mut spec = without_nulls(spec);
         if let Some(fields) = spec.as_object_mut() {
@@ -237,4 +270,8 @@ impl Blueprint<'_> {
         let present = labels.into_iter().filter_map(|(key, value)| Some((key, value?)));
         kubernetes::labelled(present.fold(object, |object, (key, value)| object.with_label(key, value)), self.stack)
     }
+}
+
+fn revision_key(secret: Part) -> &'static str {
+    if secret == Part::GitHubSecret { CREDENTIAL_REVISION } else { REVISION_ANNOTATION }
 }

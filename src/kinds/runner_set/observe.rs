@@ -1,11 +1,14 @@
 //! Reads all that planning one set takes. It judges nothing, so that `status` can show a faulty set.
 
 use anyhow::Result;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::rbac::v1::RoleBinding;
 
 use super::controller::Deployment;
 use super::find::Namesakes;
 use super::health::Listener;
+use super::helm::Release;
 use super::objects::{COMPONENT_LABEL, NAME_LABEL, NAMESPACE_LABEL, RUNNER_SET};
 use super::parts::Part;
 use super::spec::{Mode, Texts};
@@ -28,6 +31,9 @@ pub struct Site {
     pub referred: Objects,
     pub controllers: Vec<Deployment>,
     pub listeners: Vec<Listener>,
+    /// The runners' pods, but for those that are being deleted.
+    pub runners: Vec<Pod>,
+    pub read_at: Timestamp,
 }
 
 #[derive(Default)]
@@ -40,6 +46,7 @@ pub struct Details {
     pub lacks_namespace: bool,
     pub kubernetes_minor: Option<u32>,
     pub environment: Texts,
+    pub helm_release: Option<Release>,
 }
 
 impl Details {
@@ -112,6 +119,9 @@ pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Opt
     if spec.mode() == Some(Mode::Dind) {
         details.kubernetes_minor = Some(kube.minor_version().await?);
     }
+    if let Some(set) = site.set() {
+        details.helm_release = Release::of(kube, set).await?;
+    }
     Ok(Details { site: Some(site), ..details })
 }
 
@@ -140,13 +150,20 @@ async fn read_site(
     let (referred, controllers) =
         tokio::try_join!(kube.get_all(referred), controller::list(kube, controller_namespace.as_deref()))?;
     let site = Site { referred, controllers, ..site };
-    Ok(Site { listeners: read_listeners(kube, &site).await?, ..site })
+    if site.set().is_none() {
+        return Ok(site);
+    }
+    let (listeners, runners) = tokio::try_join!(read_listeners(kube, &site), read_runners(kube, &site))?;
+    Ok(Site { listeners, runners, read_at: Timestamp::now(), ..site })
+}
+
+async fn read_runners(kube: KubeClient<'_>, site: &Site) -> Result<Vec<Pod>> {
+    let selector = format!("{NAME_LABEL}={},{COMPONENT_LABEL}=runner", site.name);
+    let pods = kube.list(POD, &site.namespace, Which::Labelled(&selector)).await?;
+    Ok(pods.iter().filter(|pod| !pod.is_terminating()).map(Object::typed).collect::<Result<_, _>>()?)
 }
 
 async fn read_listeners(kube: KubeClient<'_>, site: &Site) -> Result<Vec<Listener>> {
-    if site.set().is_none() {
-        return Ok(Vec::new());
-    }
     let Site { name, namespace, .. } = site;
     let selector = format!("{NAME_LABEL}={name},{NAMESPACE_LABEL}={namespace},{COMPONENT_LABEL}!=runner");
     let mut listeners = Vec::new();

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::controller::{self, Controller};
+use super::helm::Release;
 use super::objects::{Blueprint, RUNNER_SET};
 use super::observe::{Details, Site};
 use super::parts::{self, Part};
@@ -33,6 +34,7 @@ pub fn plan(subject: &Subject<RunnerSets>, details: &Details) -> Result<Outcome<
         (None, Some(live)) => planner.update(live)?,
     };
     outcome.warnings.extend(credentials::unset(spec, &details.environment).iter().map(Unset::warning));
+    outcome.warnings.extend(details.helm_release.as_ref().map(Release::warning));
     // The diff hides the credentials, so this is what ties an approval to them.
     let target = digest(&json!(planner.secrets.values().collect::<Vec<_>>()).to_string());
     Ok(Outcome { target: Some(target), ..outcome })
@@ -60,11 +62,7 @@ fn check_cluster(spec: &Spec, site: &Site, details: &Details) -> Result<Controll
         controller::INSTALL
     );
     let controller = Controller::choose(&site.controllers, spec)?;
-    ensure!(
-        controller.takes_labels() || spec.scale_set_labels.as_ref().is_none_or(Vec::is_empty),
-        "`scaleSetLabels` needs controller 0.14, and this one is {}; upgrade it, or remove them",
-        controller.version
-    );
+    controller.check_features(spec)?;
     ensure!(
         !details.lacks_namespace,
         "namespace {} does not exist, or is being deleted; create it first",

@@ -130,7 +130,7 @@ fn take_turns(item: &Item, all: &ByRegistration, unseen: &Unseen) -> Result<Verd
     if verdict.after.is_empty() && held != Some(wanted) {
         if !unseen.failed.is_empty() {
             bail!(
-                "a set with the same URL, group and name may run on {}, which cannot be read; mend that, or name it in --exclude if it has none",
+                "a set with the same URL, group and name may run on {}, which cannot be read; fix that, or name it in --exclude if it has none",
                 list_some(&unseen.failed)
             );
         }

@@ -18,7 +18,7 @@ pub fn undeclared(site: &Site, stack: &str, how: Removal) -> Result<Outcome<Writ
         Some(anchor) if fate != Fate::NotOurs => anchor,
         _ => return Ok(Outcome::in_sync()),
     };
-    // An approval to remove this set does not pass to a namesake made since.
+    // An approval to remove this set does not pass to a later one of the same name.
     let target = Some(anchor.uid().to_owned());
     let is_anothers = site.set().is_some_and(|set| !is_applied_by(stack, set));
     if fate != Fate::Delete || is_anothers {

@@ -102,6 +102,9 @@ pub struct Spec {
     /// The metrics that the listener serves.
     #[schemars(with = "Option<ListenerMetrics>")]
     pub listener_metrics: Option<Value>,
+    /// Settings of the listener itself. They need controller 0.15.
+    #[schemars(with = "Option<ListenerConfig>")]
+    pub listener_config: Option<Value>,
     /// The controller's account, where the cluster has several controllers, or may not be searched.
     pub controller_service_account: Option<Account>,
     /// The controller's version, where its image's tag does not tell, or differs from its chart's.
@@ -311,6 +314,24 @@ struct ListenerMetrics {
     gauges: Option<BTreeMap<String, Metric>>,
     /// Histograms, by name.
     histograms: Option<BTreeMap<String, Histogram>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListenerConfig {
+    /// The limits on the listener's requests to Kubernetes.
+    scaler: Option<ListenerScaler>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListenerScaler {
+    /// Requests a second.
+    #[schemars(range(min = 1, max = 2147483647))]
+    qps: Option<u32>,
+    /// The most requests at once.
+    #[schemars(range(min = 1, max = 2147483647))]
+    burst: Option<u32>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -149,8 +149,8 @@ impl Bench {
             claims: anchor.map(|anchor| kubernetes::claims("test", anchor)).unwrap_or_default(),
             referred: referred.collect(),
             controllers: self.controllers.iter().map(|object| Deployment::read(object).unwrap()).collect(),
-            listeners: Vec::new(),
             objects,
+            ..Site::default()
         }
     }
 

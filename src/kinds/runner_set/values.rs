@@ -5,7 +5,7 @@ use crate::manifest::{Data, Field, Node, Problems, Style, infer};
 /// The chart's keys that win over the release's own name and namespace, each with the key that it replaces.
 const OVERRIDES: [(&str, &str); 2] = [("runnerScaleSetName", "name"), ("namespaceOverride", "namespace")];
 /// The chart's optional values. To Helm, a key with nothing after it is not given, here or further in.
-const OPTIONAL: [&str; 18] = [
+const OPTIONAL: [&str; 19] = [
     "runnerScaleSetName",
     "namespaceOverride",
     "runnerGroup",
@@ -20,6 +20,7 @@ const OPTIONAL: [&str; 18] = [
     "template",
     "listenerTemplate",
     "listenerMetrics",
+    "listenerConfig",
     "controllerServiceAccount",
     "labels",
     "annotations",

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::health::{self, Listener};
+use super::health::Listener;
 use super::parts::PROTECTION;
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::Task;
@@ -15,6 +15,7 @@ use crate::model::Cluster;
 
 /// An edit that means nothing to the controller restarts no listener.
 const RESTART_BEGINS_WITHIN: Duration = Duration::from_secs(30);
+const DELETING: &str = "waiting for running jobs to finish, and for the controller to deregister the set";
 
 pub struct Write {
     /// The objects, as the steps were planned from them.
@@ -48,7 +49,7 @@ pub async fn run(task: &Task, cluster: &Cluster, write: Write) -> Result<()> {
     for step in write.steps {
         match step {
             Step::Apply(object) => writer.apply(&object).await?,
-            Step::DeleteSet(id) => writer.delete_saying(&id, deletion_state).await?,
+            Step::DeleteSet(id) => writer.delete_saying(&id, |_| DELETING.to_owned()).await?,
             Step::Drop(id) => drop_part(&mut writer, &id).await?,
             Step::Release(anchor) => writer.release(&anchor).await?,
             Step::AwaitRestart(old) => await_restart(task, writer.kube, &old).await?,
@@ -68,13 +69,6 @@ async fn await_restart(task: &Task, kube: KubeClient<'_>, old: &Listener) -> Res
         watch.pause("waiting for the listener to restart").await?;
     }
     Ok(())
-}
-
-fn deletion_state(set: &Object) -> String {
-    match health::runners(set, "runningEphemeralRunners") {
-        0 => "waiting for the controller to deregister the set".to_owned(),
-        count => format!("waiting for running jobs to finish (runners: {count})"),
-    }
 }
 
 /// Lifts the chart's finalizer, which the controller would lift only with the set, and no other.

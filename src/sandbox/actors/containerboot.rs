@@ -202,7 +202,10 @@ pub(super) async fn run(client: &Client<'_>, surroundings: &Surroundings, pod: &
     let node = if is_ready(pod) { node_id(&state) } else { log_in(client, uid, &mut state, &setup).await? };
     let Some(node) = node else { return Ok(if is_ready(pod) { PodState::Ready } else { PodState::Unready }) };
 
-    let mut keys = update_device(client, &node, &setup.config).map(identity).unwrap_or_default();
+    if !client.actors.logged_in.contains_key(uid) {
+        client.edit_actors(|actors| _ = actors.logged_in.insert(uid.to_owned(), node.clone()));
+    }
+    let mut keys = update_device(client, &node, &setup).map(identity).unwrap_or_default();
     let has_rules = setup.egress.as_object().is_some_and(|services| !services.is_empty());
     if !client.actors.hold_egress_rules && (has_rules || secret_value(&state, "egress-services").is_some()) {
         keys.push(("egress-services", Some(egress_status(client, pod, &setup.egress).to_string())));
@@ -283,7 +286,8 @@ fn register(client: &Client<'_>, key: &str, hostname: &str) -> Option<String> {
 }
 
 /// Tells the tailnet what the config says, if the device still exists.
-fn update_device(client: &Client<'_>, node: &str, config: &Value) -> Option<Device> {
+fn update_device(client: &Client<'_>, node: &str, setup: &Setup) -> Option<Device> {
+    let config = &setup.config;
     let tailnet = &mut client.state().tailnet;
     let (device, hostname) = (tailnet.devices.get_mut(node)?, text(&config["hostname"]));
     if !device.connected || !client.actors.advertise_needs_restart {
@@ -293,6 +297,11 @@ fn update_device(client: &Client<'_>, node: &str, config: &Value) -> Option<Devi
         device.hostname = hostname.to_owned();
         device.name = format!("{hostname}.{}", tailnet.dns_name);
     }
+    let ports = |served: &Value| {
+        served["TCP"].as_object().into_iter().flatten().map(|(port, _)| format!("tcp:{port}")).collect()
+    };
+    let services = setup.serve["Services"].as_object().into_iter().flatten();
+    device.ports = services.map(|(name, served)| (name.clone(), ports(served))).collect();
     device.connected = true;
     Some(device.clone())
 }
@@ -313,7 +322,7 @@ fn identity(device: Device) -> Vec<(&'static str, Option<String>)> {
     ]
 }
 
-fn egress_status(client: &Client<'_>, pod: &Value, egress: &Value) -> Value {
+pub(super) fn egress_status(client: &Client<'_>, pod: &Value, egress: &Value) -> Value {
     let state = client.state();
     let mut services = json!({});
     for (name, service) in egress.as_object().into_iter().flatten() {
@@ -344,4 +353,13 @@ pub(super) async fn shut_down(client: &Client<'_>, pod: &Value) -> Step {
         device.advertised.clear();
     }
     Ok(())
+}
+
+/// The devices of pods that were deleted behind the controller's back go offline. They are still listed as hosts.
+pub(super) fn disconnect_vanished(client: &Client<'_>, pods: &[Value]) {
+    let exists = |uid: &str| pods.iter().any(|pod| pod["metadata"]["uid"] == uid);
+    for (uid, node) in client.actors.logged_in.iter().filter(|(uid, _)| !exists(uid)) {
+        client.state().tailnet.devices.entry(node.clone()).and_modify(|device| device.connected = false);
+        client.edit_actors(|actors| _ = actors.logged_in.remove(uid));
+    }
 }

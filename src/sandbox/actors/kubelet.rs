@@ -1,5 +1,6 @@
 //! Writes a pod's status as a scheduler and a kubelet would.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::client::{Client, Step, Truth, digest};
@@ -16,6 +17,8 @@ pub(super) enum PodState {
     Crashing(String),
     Unready,
     Ready,
+    /// Ready, and has been for a minute, which the sandbox does not make anybody wait for.
+    Lasting,
 }
 
 impl From<PodFailure> for PodState {
@@ -40,6 +43,10 @@ pub(super) fn is_ready(pod: &Value) -> bool {
     conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
 
+pub(super) fn created(pod: &Value) -> Timestamp {
+    text(&pod["metadata"]["creationTimestamp"]).parse().unwrap_or_default()
+}
+
 pub(super) fn pod_ip(pod: &Value) -> String {
     let number = u32::from_str_radix(&digest(&pod["metadata"]["uid"]), 16).unwrap_or_default();
     format!("10.244.{}.{}", number % 256, number / 256 % 250 + 2)
@@ -55,7 +62,7 @@ pub(super) async fn report(client: &Client<'_>, pod: &mut Value, state: PodState
         return client.patch_status(pod, json!({"phase": "Pending", "conditions": [scheduled]})).await;
     }
 
-    let ready = state == PodState::Ready;
+    let ready = matches!(state, PodState::Ready | PodState::Lasting);
     let has_started = !matches!(state, PodState::ImagePull | PodState::Creating);
     let has_gates = !items(&pod["spec"]["readinessGates"]).is_empty();
     let container_status = |container: &Value| {
@@ -74,6 +81,9 @@ pub(super) async fn report(client: &Client<'_>, pod: &mut Value, state: PodState
                 status["state"] = waiting("CrashLoopBackOff", back_off);
                 status["restartCount"] = 3.into();
                 status["lastState"]["terminated"] = json!({"exitCode": 1, "reason": "Error", "message": message, "startedAt": since, "finishedAt": since});
+            }
+            PodState::Lasting => {
+                status["state"]["running"]["startedAt"] = json!(created(pod) - SignedDuration::from_mins(1))
             }
             _ => {}
         }

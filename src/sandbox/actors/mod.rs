@@ -7,6 +7,8 @@ mod containerboot;
 mod kubelet;
 mod operator;
 mod operator_ingress;
+mod operator_pods;
+mod runner_pods;
 mod runners;
 mod stateful_set;
 
@@ -42,6 +44,8 @@ pub struct Actors {
     pub hold_login_records: bool,
     /// The node ids that such pods have, by the pods' uids.
     pub unrecorded_logins: BTreeMap<String, String>,
+    /// The node that each running proxy is logged in as, by the uid of its pod.
+    pub(crate) logged_in: BTreeMap<String, String>,
     /// The feature gate `MaxUnavailableStatefulSet`: no pod is replaced while any is down.
     pub max_unavailable_gate: bool,
     /// Pods that should go, stay.
@@ -56,6 +60,8 @@ pub struct Actors {
     pub failing_image: Option<String>,
     /// Tailscale's operator, where it is installed.
     pub operator: Option<Operator>,
+    /// The operator reports on groups and classes, and leaves their StatefulSets as they are.
+    pub hold_operator_pods: bool,
     /// Digests of the objects, as they were then, whose Tailscale Service the operator found taken.
     pub(crate) refused_by_operator: BTreeSet<String>,
     pub runner_controller: bool,
@@ -63,6 +69,10 @@ pub struct Actors {
     pub busy_runner_sets: BTreeSet<String>,
     /// GitHub refuses the credentials, so no set gets an id.
     pub bad_github_credentials: bool,
+    /// GitHub refuses these tokens. A listener keeps the one that it started with.
+    pub refused_github_tokens: BTreeSet<String>,
+    /// AKS's Deployment Safeguards, which raise a StatefulSet's small requests and refuse privileged pods.
+    pub safeguards: bool,
     /// Listener pods crash.
     pub failing_listeners: bool,
 }
@@ -127,7 +137,7 @@ fn clusters_with_work(shared: &Shared) -> Vec<String> {
     let mut names: Vec<_> = lock(&shared.remotes).keys().cloned().collect();
     for (name, cluster) in &lock(&shared.state).kube {
         let plurals = ["statefulsets", "pods", "proxygroups", "proxyclasses", "autoscalingrunnersets"];
-        if plurals.iter().any(|plural| cluster.all(plural).next().is_some()) {
+        if plurals.iter().any(|plural| cluster.all(plural).next().is_some()) || !cluster.actors.logged_in.is_empty() {
             names.push(name.clone());
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Client, Step, Truth, digest};
-use super::{Operator, operator_ingress};
+use super::{Operator, operator_ingress, operator_pods};
 use crate::sandbox::kube::{Scope, crd, is_terminating, name_of};
 use crate::sandbox::wire::{items, text, without_nulls};
 
@@ -14,8 +14,9 @@ const PROXY_VALID: &str = "KubeAPIServerProxyValid";
 
 /// What installing the operator adds to a cluster.
 pub fn operator_objects() -> Vec<Value> {
-    let mut objects =
-        Vec::from(["ProxyClass", "ProxyGroup"].map(|kind| crd("tailscale.com", "v1alpha1", kind, Scope::Cluster)));
+    let mut objects = Vec::from(
+        ["ProxyClass", "ProxyGroup", "Tailnet"].map(|kind| crd("tailscale.com", "v1alpha1", kind, Scope::Cluster)),
+    );
     objects.push(json!({
         "apiVersion": "networking.k8s.io/v1", "kind": "IngressClass",
         "metadata": {"name": "tailscale"}, "spec": {"controller": "tailscale.com/ts-ingress"},
@@ -69,11 +70,14 @@ pub(super) async fn reconcile(client: &Client<'_>) -> Step {
     for class in &mut classes {
         reconcile_class(client, class, mood).await?;
     }
+    let services = client.list("v1", "Service").await?;
     let mut groups = client.list_in(API, "ProxyGroup", "").await?;
     for group in &mut groups {
         reconcile_group(client, group, &classes, mood).await?;
+        if group["spec"]["type"] == "egress" && has_pods(group) && !is_terminating(group) {
+            operator_pods::report_egress(client, group, &services).await?;
+        }
     }
-    let services = client.list("v1", "Service").await?;
     for service in services.iter().filter(|service| service["spec"]["type"] == "ExternalName") {
         if let Some(group) = service["metadata"]["annotations"]["tailscale.com/proxy-group"].as_str() {
             reconcile_egress(client, service.clone(), has_ready(&groups, group, "ProxyGroupReady")).await?;
@@ -103,12 +107,17 @@ async fn reconcile_group(client: &Client<'_>, group: &mut Value, classes: &[Valu
         if finds_certificate {
             client.lift_finalizer(group, API_SERVER_FINALIZER).await?;
         }
+        operator_pods::remove(client, group).await?;
         return client.lift_finalizer(group, FINALIZER).await;
     }
     if finds_certificate {
         client.add_finalizer(group, API_SERVER_FINALIZER).await?;
     }
     client.add_finalizer(group, FINALIZER).await?;
+    if hindrance(group, classes, mood).is_none() && !client.actors.hold_operator_pods {
+        let class = classes.iter().find(|class| group["spec"]["proxyClass"] == name_of(class));
+        operator_pods::provide(client, group, class.map_or(&Value::Null, |class| &class["spec"])).await?;
+    }
     let status = group_status(client, group, classes, mood);
     client.patch_status(group, status).await
 }

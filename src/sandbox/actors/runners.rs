@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::client::{Client, Step, digest, owner_reference, stub};
-use super::kubelet::{self, PodState};
+use super::runner_pods;
 use crate::sandbox::kube::{Scope, crd, is_terminating, merge_patch, name_of, namespace_of, secret_value};
 use crate::sandbox::wire::text;
 
@@ -111,11 +111,12 @@ pub(super) async fn reconcile(client: &Client<'_>) -> Step {
     outcome
 }
 
+fn minor(version: &str) -> Option<(u32, u32)> {
+    let mut parts = version.split('.');
+    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
+}
+
 fn accepts(build: &str, label: &str) -> bool {
-    let minor = |version: &str| -> Option<(u32, u32)> {
-        let mut parts = version.split('.');
-        Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
-    };
     build == label
         || build == "dev"
         || build.starts_with("canary-")
@@ -137,7 +138,8 @@ async fn reaches_github(client: &Client<'_>, set: &Value) -> Step<bool> {
         let manager = stub(RBAC, kind, namespace_of(set), &format!("{}-gha-rs-manager", name_of(set)));
         has_rights &= client.find(&manager).await?.is_some();
     }
-    Ok(has_rights && has("github_token") != has_app && !client.actors.bad_github_credentials)
+    let is_refused = client.actors.bad_github_credentials || runner_pods::has_refused_token(client, set).await?;
+    Ok(has_rights && has("github_token") != has_app && !is_refused)
 }
 
 #[derive(PartialEq)]
@@ -240,17 +242,19 @@ async fn bring_up(client: &Client<'_>, set: &mut Value, image: &str) -> Step {
     pod["spec"] = json!({"containers": [{"name": "listener", "image": image}]});
     client.ensure(&role).await?;
     client.ensure(&binding).await?;
-    let mut pod = client.ensure(&pod).await?;
-    let state =
-        if client.actors.failing_listeners { PodState::Crashing("409 Conflict".into()) } else { PodState::Ready };
-    kubelet::report(client, &mut pod, state).await?;
+    runner_pods::run_listener(client, set, pod).await?;
 
-    let running = u64::from(client.actors.busy_runner_sets.contains(name_of(set)));
-    let runners = set["spec"]["minRunners"].as_u64().unwrap_or(0).max(running);
-    let status = json!({
-        "phase": "Running", "currentRunners": runners, "runningEphemeralRunners": runners,
-        "pendingEphemeralRunners": 0, "failedEphemeralRunners": 0,
-    });
+    let jobs = u64::from(client.actors.busy_runner_sets.contains(name_of(set)));
+    let runners = set["spec"]["minRunners"].as_u64().unwrap_or(0).max(jobs);
+    let running = runner_pods::run_runners(client, set, runners).await?;
+    let status = if minor(image.rsplit(':').next().unwrap_or_default()) >= Some((0, 15)) {
+        json!({"phase": "Running", "observedGeneration": set["metadata"]["generation"]})
+    } else {
+        json!({
+            "phase": "Running", "currentRunners": runners, "runningEphemeralRunners": running,
+            "pendingEphemeralRunners": runners - running, "failedEphemeralRunners": 0,
+        })
+    };
     client.patch_status(set, status).await
 }
 
@@ -258,6 +262,7 @@ async fn tear_down(client: &Client<'_>, set: &mut Value) -> Step {
     for object in listener_objects(set) {
         client.delete(&object).await?;
     }
+    runner_pods::run_runners(client, set, 0).await?;
     if client.actors.busy_runner_sets.contains(name_of(set)) {
         return Ok(());
     }

@@ -18,7 +18,9 @@ const INDEX: &str = "apps.kubernetes.io/pod-index";
 pub(super) async fn reconcile(client: &Client<'_>) -> Step {
     let sets = client.list("apps/v1", "StatefulSet").await?;
     let mut pods_by_owner: BTreeMap<String, BTreeMap<u64, Value>> = BTreeMap::new();
-    for pod in client.list("v1", "Pod").await? {
+    let all_pods = client.list("v1", "Pod").await?;
+    containerboot::disconnect_vanished(client, &all_pods);
+    for pod in all_pods {
         if let Ok(ordinal) = text(&pod["metadata"]["labels"][INDEX]).parse() {
             let owner = text(&pod["metadata"]["ownerReferences"][0]["uid"]).to_owned();
             pods_by_owner.entry(owner).or_default().insert(ordinal, pod);

@@ -3,6 +3,7 @@
 mod api;
 mod fields;
 mod kinds;
+mod safeguards;
 mod selector;
 mod store;
 

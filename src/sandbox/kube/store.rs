@@ -4,7 +4,7 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::kinds::Kind;
-use super::{APPLY_PATCH, KubeCluster, error, fields, is_terminating, merge_patch, name_of, not_found};
+use super::{APPLY_PATCH, KubeCluster, error, fields, is_terminating, merge_patch, name_of, not_found, safeguards};
 use crate::sandbox::state::{guid, rfc3339};
 use crate::sandbox::wire::{Answer, Reply, Request, items, text};
 
@@ -15,6 +15,7 @@ const IMMUTABLE: &[(&str, &str)] = &[
     ("StatefulSet", "/spec/selector"),
     ("StatefulSet", "/spec/podManagementPolicy"),
     ("ProxyGroup", "/spec/type"),
+    ("ProxyGroup", "/spec/tailnet"),
 ];
 
 pub(super) struct Target<'a> {
@@ -127,6 +128,9 @@ impl KubeCluster {
             return Err(not_found("namespaces", target.namespace));
         }
         self.add_defaults(&target.kind.kind, &mut object);
+        if self.actors.safeguards {
+            safeguards::admit(&target.kind.kind, &mut object)?;
+        }
 
         let fresh =
             json!({"metadata": {"uid": guid(), "creationTimestamp": rfc3339(self.clock.now()), "generation": 0}});

@@ -22,7 +22,8 @@ pub(in crate::sandbox) fn api(request: &Request, tailnet: &mut Tailnet, clock: C
         }
         ["tailnet", "-" | NAME, "devices"] => {
             authorize(request, tailnet, "devices:core")?;
-            let devices: Vec<_> = tailnet.devices.values().map(describe_device).collect();
+            let is_asked_for = |device: &&Device| request.param("nodeId").is_none_or(|id| id == device.node_id);
+            let devices: Vec<_> = tailnet.devices.values().filter(is_asked_for).map(describe_device).collect();
             Ok(Reply::json(200, json!({"devices": devices})))
         }
         ["device", id, rest @ ..] => {
@@ -173,5 +174,7 @@ fn describe_device(device: &Device) -> Value {
         "id": legacy_id, "nodeId": device.node_id, "hostname": device.hostname, "name": device.name,
         "addresses": device.addresses, "tags": device.tags, "os": "linux",
         "authorized": device.authorized, "connectedToControl": device.connected,
+        "nodeKey": format!("nodekey:{legacy_id:0>64}"),
+        "tailnetLockError": if device.is_unsigned { "node is not signed" } else { "" },
     })
 }

@@ -46,8 +46,10 @@ pub struct Tailnet {
     pub permitted_tags: Option<BTreeSet<String>>,
     /// The policy approves every host of a Service.
     pub auto_approve: bool,
-    /// What every host of a Service is reported as.
+    /// What a host that listens on all of a Service's ports is reported as.
     pub host_state: String,
+    /// Tailnet Lock is on, so a new device is unsigned.
+    pub is_locked: bool,
     /// Whether its names can have certificates.
     pub has_https: bool,
     /// Answer 404 for a dead key, instead of `invalid: true`.
@@ -71,6 +73,7 @@ impl Default for Tailnet {
             permitted_tags: None,
             auto_approve: true,
             host_state: "ready".to_owned(),
+            is_locked: false,
             has_https: true,
             forget_dead_keys: false,
             unresolvable: BTreeSet::new(),
@@ -111,6 +114,12 @@ pub struct Device {
     pub connected: bool,
     /// The Services that it advertises.
     pub advertised: Vec<String>,
+    /// The ports that it listens on, by Service.
+    #[serde(default)]
+    pub ports: BTreeMap<String, Vec<String>>,
+    /// Tailnet Lock keeps it from connecting.
+    #[serde(default)]
+    pub is_unsigned: bool,
 }
 
 impl Tailnet {
@@ -139,6 +148,8 @@ impl Tailnet {
             authorized: true,
             connected: true,
             advertised: Vec::new(),
+            ports: BTreeMap::new(),
+            is_unsigned: self.is_locked,
         };
         self.devices.entry(device.node_id.clone()).or_insert(device)
     }

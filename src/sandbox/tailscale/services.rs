@@ -58,7 +58,9 @@ pub(super) fn handle(request: &Request, tailnet: &mut Tailnet, path: &[&str]) ->
                 } else {
                     "not-approved"
                 };
-                json!({"nodeId": device.node_id, "approvalLevel": level, "configured": tailnet.host_state})
+                let listens = |port| device.ports.get(*name).is_some_and(|ports| ports.contains(port));
+                let state = if service.ports.iter().all(listens) { &tailnet.host_state } else { "missing ports" };
+                json!({"nodeId": device.node_id, "approvalLevel": level, "configured": state})
             });
             listing("hosts", hosts.collect())
         }

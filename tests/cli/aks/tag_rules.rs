@@ -50,6 +50,20 @@ fn a_pool_inherits_no_value_that_its_cluster_has_no_room_for() {
 }
 
 #[test]
+fn a_pool_inherits_no_value_that_the_run_keeps_from_its_cluster() {
+    let entry = "{tags: {cc: old, team: a}, pools: {gpu: {cc: {inherit: true}, size: s}}}";
+    let world = prod_with(entry);
+    world.apply();
+    let only_the_pool = ["apply", "--auto-approve", "--target", "prod/tags/gpu"];
+    declare(&world, &entry.replace("old", "new"));
+    world.run_read_only(&only_the_pool).fails().says("does not get in this run; include prod/tags too");
+    declare(&world, &entry.replace("team: a", "team: b").replace("size: s", "size: l"));
+    world.run(&only_the_pool).succeeds();
+    assert_eq!((pool(&world, "gpu").tags["size"].as_str(), cluster(&world).tags["team"].as_str()), ("l", "a"));
+    world.apply();
+}
+
+#[test]
 fn values_are_stored_as_typed() {
     let world = prod_with("{tags: {a: 0042, b: 1.10, c: no, d: '', größe: \"x \\\"y\\\" <ü>\"}}");
     world.apply();

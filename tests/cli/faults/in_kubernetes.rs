@@ -32,7 +32,7 @@ fn any_group() -> impl Strategy<Value = Value> {
     (any::<bool>(), 0..3, entries, prop::sample::select(vec!["tag:k8s", "tag:other"])).prop_map(|(is_egress, replicas, names, tag)| {
         let (direction, entry) = match is_egress {
             true => ("egress", json!({"ip": "100.64.9.9", "ports": [53]})),
-            false => ("ingress", json!({"ports": [{"port": 80, "backend": "web:80"}]})),
+            false => ("ingress", json!({"ports": [{"port": 80, "backend": "web.example.com:80"}]})),
         };
         let named = |name| {
             let mut entry = entry.clone();

@@ -83,11 +83,16 @@ fn apply_waits_until_every_pod_reports_the_rules() {
 }
 
 #[test]
-fn a_name_that_does_not_resolve_is_reported() {
-    let site = Site::stand_in();
-    site.state().tailnet.unresolvable.insert("db.tail1234.ts.net".into());
-    site.declare(&group(&[DB, DNS])).apply().says("db.tail1234.ts.net did not resolve");
-    assert_eq!(site.plan().json()["warnings"].as_array().unwrap().len(), 1);
+fn a_name_that_does_not_resolve_makes_the_group_unhealthy_in_either_mode() {
+    for mode in ["standalone", "operator"] {
+        let site = Site::stand_in();
+        site.kube.install_operator();
+        site.state().tailnet.unresolvable.insert("bd.tail1234.ts.net".into());
+        let declare = |db: &str| site.declare(&format!("mode: {mode}, {}", group(&[db, DNS])));
+        declare(&DB.replace("db.tail", "bd.tail")).try_apply().fails().says("bd.tail1234.ts.net did not resolve");
+        assert_unhealthy(&site, "egress `db` carries nothing");
+        declare(DB).apply();
+    }
 }
 
 #[test]

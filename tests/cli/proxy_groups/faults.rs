@@ -5,7 +5,7 @@ use super::*;
 
 const DB: &str = "{name: db, fqdn: db.tail1234.ts.net, ports: [5432]}";
 const DNS: &str = "{name: dns, ip: 100.64.9.9, ports: [53]}";
-const HTTPS: &str = "type: ingress, replicas: 1, ingress: [{name: web, https: {backend: 'web:80'}}]";
+const HTTPS: &str = "type: ingress, replicas: 1, ingress: [{name: web, https: {backend: 'web.example.com:80'}}]";
 
 /// A group's writes go one at a time, so a kill before one leaves what a kill after the last does.
 const KILLS: &[Fault] = &[Fault::KillAfter];
@@ -13,7 +13,9 @@ const KILLS: &[Fault] = &[Fault::KillAfter];
 const KILLS_AND_LOST_REPLIES: &[Fault] = &[Fault::KillAfter, Fault::DropReply];
 
 fn ingress(name: &str) -> String {
-    format!("type: ingress, replicas: 1, ingress: [{{name: {name}, ports: [{{port: 80, backend: 'web:80'}}]}}]")
+    format!(
+        "type: ingress, replicas: 1, ingress: [{{name: {name}, ports: [{{port: 80, backend: 'web.example.com:80'}}]}}]"
+    )
 }
 
 /// `None` is a manifest without the group. Every world must end with these devices and Tailscale Services.
@@ -86,7 +88,7 @@ fn a_saved_plan_finishes_when_a_second_certificate_comes_while_the_first_is_half
     let site = Site::stand_in();
     site.set_env("TRUEUP_TIME_SCALE", "0.004");
     site.state().tailnet.auto_approve = false;
-    let both = HTTPS.replace("}]", "}, {name: shop, https: {backend: 'shop:80'}}]");
+    let both = HTTPS.replace("}]", "}, {name: shop, https: {backend: 'shop.example.com:80'}}]");
     site.declare(&both).try_apply().fails().says("has no certificate");
     let node = site.device_of(0);
     site.state().tailnet.services.get_mut("svc:web").unwrap().approved.insert(node);

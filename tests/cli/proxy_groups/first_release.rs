@@ -4,7 +4,7 @@
 use super::tailnet::switch_tailnet;
 use super::*;
 
-fn as_it_was_left() -> World {
+pub fn as_it_was_left() -> World {
     let world = World::new();
     let kube = world.kube("prod");
     {

@@ -10,8 +10,8 @@ use super::*;
 
 const HTTPS: &str = "type: ingress, mode: operator, ingress: [{name: web, https: {backend: 'web.shop.svc:80'}}]";
 const API: &str = "type: kube-apiserver, mode: operator";
-const STANDALONE: &str = "type: ingress, ingress: [{name: web, https: {backend: 'web.shop.svc:80'}}]";
-const TCP: &str = "type: ingress, ingress: [{name: web, ports: [{port: 443, backend: 'web.shop.svc:80'}]}]";
+const STANDALONE: &str = "type: ingress, ingress: [{name: web, https: {backend: 'web.example.com:80'}}]";
+const TCP: &str = "type: ingress, ingress: [{name: web, ports: [{port: 443, backend: 'web.example.com:80'}]}]";
 const DOMAIN: &str = "web.tail1234.ts.net";
 
 fn advertised(site: &Site) -> Vec<String> {
@@ -32,7 +32,7 @@ fn a_standalone_entry_gets_a_certificate_and_keeps_it_until_it_goes() {
     assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
     assert_eq!(site.kube.get("Secret", DOMAIN)["metadata"]["labels"]["tailscale.com/secret-type"], "certs");
     let files = site.kube.get("ConfigMap", "out-ingress-config")["data"].to_string();
-    assert!(files.contains("https+insecure://web.shop.svc:443"), "{files}");
+    assert!(files.contains("https+insecure://web.example.com:443"), "{files}");
 
     site.declare("type: ingress").run(&["apply", "--auto-approve"]).fails().says("--allow-delete");
     assert_eq!(site.kube.secret(DOMAIN, "tls.crt").unwrap(), certificate);
@@ -103,7 +103,7 @@ fn an_entry_with_no_certificate_holds_back_no_other_and_an_expired_one_is_unheal
     site.state().tailnet.auto_approve = false;
     let node = site.device_of(0);
     site.state().tailnet.services.get_mut("svc:web").unwrap().approved.insert(node);
-    let both = STANDALONE.replace("}]", "}, {name: shop, https: {backend: 'shop:80'}}], replicas: 1");
+    let both = STANDALONE.replace("}]", "}, {name: shop, https: {backend: 'shop.example.com:80'}}], replicas: 1");
     site.declare(&both).try_apply().fails().says("no certificate for shop.");
     assert_eq!(advertised(&site), ["svc:web"]);
 
@@ -122,6 +122,78 @@ fn a_replacement_warns_of_the_right_to_list_and_needs_the_certificates_name_free
     site.declare(STANDALONE).run_read_only(&["plan"]).succeeds().says("every Secret of namespace");
     site.kube.apply("Secret", DOMAIN, json!({}));
     site.run_read_only(&["apply", "--auto-approve", "--allow-delete"]).fails().says("was not made for this group");
+}
+
+#[test]
+fn the_pods_are_never_given_a_namespace_that_holds_the_secrets_of_others() {
+    let site = Site::stand_in();
+    site.kube.create_namespace();
+    site.kube.apply("Secret", "operator-oauth", json!({"stringData": {"client_secret": "theirs"}}));
+    let refuses = || {
+        let output = site.declare(STANDALONE).run_read_only(&["apply", "--auto-approve", "--allow-delete"]).fails();
+        output.says("Secrets of others (operator-oauth)").says("`namespace: out-proxies`");
+    };
+    refuses();
+    site.declare("type: egress").apply();
+    refuses();
+
+    site.kube.delete("Secret", "operator-oauth");
+    site.kube.apply("Secret", "registry", json!({}));
+    site.declare_with_class(STANDALONE, "statefulSet: {pod: {imagePullSecrets: [{name: registry}]}}").apply();
+    site.kube.apply("Secret", "operator-oauth", json!({}));
+    site.run_read_only(&["plan"]).fails().says("Secrets of others (operator-oauth)");
+    site.manifest(&manifest("net", "out-proxies", STANDALONE, ""));
+    site.apply();
+    assert_eq!(site.kube.names("Role"), [""; 0]);
+}
+
+fn add_login_service(site: &Site, port_name: &str) -> Cluster {
+    let default = site.kube.within("default");
+    default.apply("Service", "login", json!({"spec": {"ports": [{"port": 8443, "name": port_name}]}}));
+    default
+}
+
+fn with_login(mode: &str, scheme: &str) -> String {
+    format!(
+        "type: ingress, mode: {mode}, replicas: 1, ingress: [{{name: login, https: {{backend: '{scheme}login.default.svc:8443'}}}}]"
+    )
+}
+
+#[test]
+fn a_standalone_backend_gets_tls_by_its_ports_name_or_by_its_scheme() {
+    let site = Site::stand_in();
+    let files = || site.kube.get("ConfigMap", "out-ingress-config")["data"].to_string();
+    for (port_name, scheme, proxied) in [
+        ("web", "", "http"),
+        ("web", "https://", "https+insecure"),
+        ("https", "http://", "http"),
+        ("https", "", "https+insecure"),
+    ] {
+        add_login_service(&site, port_name);
+        site.declare(&with_login("standalone", scheme)).apply();
+        assert!(
+            files().contains(&format!("\"{proxied}://login.default.svc:8443")),
+            "{port_name} {scheme}: {}",
+            files()
+        );
+    }
+    site.kube.within("default").delete("Service", "login");
+    assert_eq!(site.plan().changes(), [format!("wait {OUT}")], "a backend that is missing keeps its TLS");
+}
+
+#[test]
+fn the_operator_is_told_of_tls_by_the_ports_name_and_a_scheme_that_it_cannot_follow_is_refused() {
+    let site = with_operator(Site::stand_in());
+    let default = add_login_service(&site, "web");
+    site.declare(&with_login("operator", "https://"))
+        .run_read_only(&["plan"])
+        .fails()
+        .says("give port 8443 of Service default/login that name");
+    add_login_service(&site, "https");
+    for (scheme, port) in [("https://", json!({"name": "https"})), ("http://", json!({"number": 8443}))] {
+        site.declare(&with_login("operator", scheme)).apply();
+        assert_eq!(default.get("Ingress", "out-login")["spec"]["defaultBackend"]["service"]["port"], port);
+    }
 }
 
 #[test]

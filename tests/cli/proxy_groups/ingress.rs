@@ -6,8 +6,7 @@ use trueup::sandbox::{Reply, Service, Verdict};
 
 use super::*;
 
-const WEB: &str =
-    "type: ingress, ingress: [{name: web, ports: [{port: 80, backend: 'web.default.svc.cluster.local:8080'}]}]";
+const WEB: &str = "type: ingress, ingress: [{name: web, ports: [{port: 80, backend: 'web.example.com:8080'}]}]";
 
 fn advertised(world: &World) -> Vec<Vec<String>> {
     world.tailnet().devices.into_values().map(|device| device.advertised).collect()
@@ -31,7 +30,7 @@ fn an_entry_becomes_a_service_that_every_replica_advertises() {
     assert_eq!((service.ports, service.tags), (vec!["tcp:80".to_owned()], vec!["tag:k8s".to_owned()]));
     assert_eq!(
         serve_config(),
-        json!({"Services": {"svc:web": {"TCP": {"80": {"TCPForward": "web.default.svc.cluster.local:8080"}}}}})
+        json!({"Services": {"svc:web": {"TCP": {"80": {"TCPForward": "web.example.com:8080"}}}}})
     );
     assert_eq!(advertised(&site), [["svc:web"], ["svc:web"]]);
 
@@ -80,11 +79,14 @@ fn read_only_scopes_are_enough_to_plan() {
     site.set_env("TAILSCALE_OAUTH_CLIENT_SECRET", OAUTH_CLIENT_SECRET);
     site.state().tailnet.scopes =
         Some(["auth_keys:read", "devices:core:read", "services:read"].map(String::from).into());
-    site.before(|request, _| match request.path.ends_with("web/devices") {
-        true => Verdict::Reply(Reply::error(Service::Tailscale, 403, "", "not allowed")),
-        false => Verdict::Proceed,
-    });
-    site.run_read_only(&["plan", "--detailed-exitcode"]).succeeds().says("may still need approval");
+    for status in [403, 400] {
+        site.clear_hooks();
+        site.before(move |request, _| match request.path.ends_with("web/devices") {
+            true => Verdict::Reply(Reply::error(Service::Tailscale, status, "", "not allowed")),
+            false => Verdict::Proceed,
+        });
+        site.run_read_only(&["plan", "--detailed-exitcode"]).succeeds().says("may still need approval");
+    }
 }
 
 #[test]
@@ -101,12 +103,30 @@ fn a_service_that_is_not_ours_is_refused() {
 }
 
 #[test]
-fn a_missing_backend_and_a_host_that_is_not_configured_are_reported() {
+fn a_new_backend_must_exist_and_one_that_goes_makes_the_group_unhealthy() {
     let site = Site::stand_in();
-    site.declare(WEB).apply().says("the backend Service default/web does not exist");
-    site.kube.within("default").apply("Service", "web", json!({"spec": {"ports": [{"port": 8080}]}}));
-    assert_eq!(site.plan().json()["warnings"], json!([]));
+    let (default, group) = (site.kube.within("default"), WEB.replace("example.com", "default.svc.cluster.local"));
+    let refuses = |why: &str| site.run_read_only(&["apply", "--auto-approve", "--allow-delete"]).fails().says(why);
+    site.declare(&group);
+    refuses("the backend Service default/web does not exist");
+    site.declare("type: egress").apply();
+    site.declare(&group);
+    refuses("the backend Service default/web does not exist");
+    default.apply("Service", "web", json!({"spec": {"ports": [{"port": 8080}]}}));
+    site.apply();
+    site.declare(&group.replace("8080", "8081"));
+    refuses("has no TCP port 8081");
 
+    default.delete("Service", "web");
+    assert_eq!(site.declare(&group).plan().changes(), [format!("wait {OUT}")]);
+    assert_unhealthy(&site, "an ingress entry carries nothing");
+    site.declare("type: ingress").apply();
+}
+
+#[test]
+fn a_host_that_is_not_configured_is_reported() {
+    let site = Site::stand_in();
+    site.declare(WEB).apply();
     site.state().tailnet.host_state = "missing ports".into();
     site.set_env("TRUEUP_TIME_SCALE", "0.001");
     site.try_apply().fails().says("pod out-0 as `missing ports` for svc:web");

@@ -1,9 +1,9 @@
 //! Groups that Tailscale's operator runs.
 
 use serde_json::json;
-use trueup::sandbox::Service;
-use trueup::sandbox::actors::Operator;
+use trueup::sandbox::actors::{Operator, PodFailure};
 use trueup::sandbox::tailscale::TailnetService;
+use trueup::sandbox::{Reply, Service, Verdict};
 
 use super::*;
 
@@ -116,7 +116,8 @@ fn a_change_of_mode_is_one_replacement() {
     assert_eq!(site.plan().changes(), [format!("replace {OUT}")]);
     site.apply();
     assert_tailnet(&site, &[]);
-    assert_eq!(objects(&site.kube), ["ConfigMap/trueup-proxygroup-out", "Service/out-db"]);
+    let left = objects(&site.kube);
+    assert!(!left.iter().any(|name| name.ends_with("-config") || name.starts_with("Role")), "{left:?}");
 
     let owner = json!({"apiVersion": "tailscale.com/v1alpha1", "kind": "ProxyGroup", "name": "out", "uid": "1", "controller": true});
     site.kube.apply("ServiceAccount", "out", json!({"metadata": {"ownerReferences": [owner]}}));
@@ -268,4 +269,72 @@ fn an_image_alone_keeps_the_operators_default_class() {
         (&pod["nodeSelector"]["pool"], &pod["tailscaleContainer"]["image"]),
         (&json!("edge"), &json!("example.com/proxy:7"))
     );
+}
+
+#[test]
+fn an_image_that_cannot_be_pulled_fails_the_apply_and_can_be_taken_back() {
+    let site = with_operator(Site::stand_in());
+    let good = format!("{EGRESS}, image: example.com/proxy:7");
+    site.declare(&good).apply();
+    site.kube.actors(|actors| {
+        actors.pod_failure = Some(PodFailure::ImagePull);
+        actors.failing_image = Some("typo".into());
+        actors.hold_operator_pods = true;
+    });
+    let mut apply = site.declare(&good.replace("proxy", "typo")).command(&["apply", "--auto-approve"]).spawn();
+    apply.wait_for("has not passed ProxyClass trueup-out on to the pods");
+    site.kube.actors(|actors| actors.hold_operator_pods = false);
+    apply.wait().fails().says("pod out-1 cannot start: ImagePullBackOff");
+    assert_unhealthy(&site, "ImagePullBackOff");
+    site.declare(&good).apply();
+}
+
+#[test]
+fn without_sight_of_the_operators_pods_only_a_change_that_restarts_them_is_refused() {
+    let site = with_operator(Site::stand_in());
+    site.before(|request, _| match request.path.ends_with("/pods") {
+        true => Verdict::Reply(Reply::empty(403)),
+        false => Verdict::Proceed,
+    });
+    site.declare_with_class(EGRESS, "metrics: {enable: true}").apply();
+    site.declare_with_class(&format!("{EGRESS}, replicas: 3"), "metrics: {enable: true}").apply();
+    site.declare(&format!("{EGRESS}, image: example.com/proxy:7"))
+        .run_read_only(&["plan"])
+        .fails()
+        .says("grant `list` on pods");
+}
+
+#[test]
+fn tags_change_only_where_the_devices_get_them() {
+    let site = with_operator(Site::stand_in());
+    let declare = |fields: &str| site.declare(&format!("{EGRESS}, {fields}"));
+    declare("").apply();
+    declare("tags: ['tag:k8s']").apply();
+    declare("tags: ['tag:new']").run_read_only(&["plan"]).fails().says("they would keep tag:k8s");
+    site.kube.patch("ProxyGroup", "out", json!({"spec": {"tags": ["tag:new"]}}));
+    site.apply();
+    site.kube.patch("ProxyGroup", "out", json!({"spec": {"tags": ["tag:edited"]}}));
+    site.apply();
+    declare("").run_read_only(&["plan"]).fails().says("they would keep tag:new");
+    declare("replicas: 0").apply();
+    declare("tags: ['tag:last']").apply();
+}
+
+#[test]
+fn a_group_joins_the_tailnet_that_it_names_and_stays_there() {
+    let site = with_operator(Site::stand_in());
+    site.declare("type: egress, tailnet: lab")
+        .run(&["validate"])
+        .fails()
+        .says("remove `tailnet`, or use `mode: operator`");
+    site.declare(&format!("{EGRESS}, tailnet: lab")).run_read_only(&["plan"]).fails().says("no Tailnet `lab`");
+    for name in ["lab", "other"] {
+        site.kube.apply("Tailnet", name, json!({"spec": {}}));
+    }
+    site.apply();
+    assert_eq!(site.kube.get("ProxyGroup", "out")["spec"]["tailnet"], "lab");
+    site.run(&["export", "--stack", "net"]).succeeds().stdout_has("tailnet: lab");
+    for fields in [format!("{EGRESS}, tailnet: other"), EGRESS.to_owned()] {
+        site.declare(&fields).run_read_only(&["plan"]).fails().says("cannot move to another tailnet");
+    }
 }

@@ -39,7 +39,8 @@ fn a_copied_label_does_not_get_an_object_deleted() {
 #[test]
 fn a_released_group_keeps_running_and_another_stack_can_adopt_it() {
     let Some(site) = Site::real() else { return };
-    let group = "type: ingress, replicas: 1, ingress: [{name: web, ports: [{port: 80, backend: 'web:80'}]}]";
+    let group =
+        "type: ingress, replicas: 1, ingress: [{name: web, ports: [{port: 80, backend: 'web.example.com:80'}]}]";
     site.declare(group).apply();
     let (before, template) = (objects(&site.kube), site.template());
     let as_other = |fields: &str| site.manifest(&manifest("other-", &site.kube.namespace, fields, ""));

@@ -253,7 +253,7 @@ fn refused_tags_are_explained() {
 }
 
 #[test]
-fn removal_revokes_an_unused_key_and_spares_namesakes() {
+fn removal_revokes_an_unused_key_and_spares_devices_of_the_same_name() {
     let site = Site::stand_in();
     site.state().tailnet.add_device("out-0", vec!["tag:k8s".into()]);
     start_without_login(&site);

@@ -11,8 +11,10 @@ const WEB: &str = "ingress: [{name: web, ports: [{port: 80, backend: 'web.defaul
 
 fn two_clusters() -> World {
     let world = World::new();
-    world.kube("a");
-    world.kube("b");
+    let backend = json!({"spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}});
+    for name in ["a", "b"] {
+        world.kube(name).within("default").apply("Service", "web", backend.clone());
+    }
     world
 }
 
@@ -55,7 +57,7 @@ fn a_service_keeps_its_addresses_when_it_moves_to_another_group() {
 fn a_move_that_failed_keeps_the_old_group_serving_however_often_it_is_tried() {
     let world = two_clusters();
     world.set_env("TRUEUP_TIME_SCALE", "0.004");
-    let https = "ingress: [{name: web, https: {backend: 'web:80'}}]";
+    let https = "ingress: [{name: web, https: {backend: 'web.example.com:80'}}]";
     declare(&world, "net", &[&format!("name: first, clusters: [a], {https}"), "name: second, clusters: [b]"]);
     world.apply();
     world.state().tailnet.has_https = false;
@@ -94,12 +96,12 @@ fn a_successor_that_is_not_approved_or_cannot_be_read_keeps_the_old_group_servin
 }
 
 #[test]
-fn sick_groups_that_each_give_up_the_others_entry_wait_for_nobody() {
+fn unhealthy_groups_that_each_give_up_the_others_entry_wait_for_nobody() {
     let world = two_clusters();
     world.set_env("TRUEUP_TIME_SCALE", "0.004");
     let offer = |on_a: &[&str], on_b: &[&str], image: &str| {
         let group = |cluster: &str, names: &[&str]| {
-            let entry = |name: &&str| format!("{{name: {name}, ports: [{{port: 80, backend: 'web:80'}}]}}");
+            let entry = |name: &&str| format!("{{name: {name}, ports: [{{port: 80, backend: 'web.example.com:80'}}]}}");
             let entries = Vec::from_iter(names.iter().map(entry)).join(", ");
             format!("name: in-{cluster}, clusters: [{cluster}], image: example.com/{image}:8, ingress: [{entries}]")
         };
@@ -130,7 +132,7 @@ fn leaving_a_shared_service_is_a_loss_only_when_every_member_does() {
 }
 
 #[test]
-fn a_cluster_that_takes_over_a_members_name_does_not_take_its_place() {
+fn a_cluster_that_takes_over_the_name_of_a_member_that_still_serves_does_not_take_its_place() {
     let world = two_clusters();
     let on = |context: &str| {
         world.manifest(&format!(
@@ -147,7 +149,7 @@ fn a_cluster_that_takes_over_a_members_name_does_not_take_its_place() {
 }
 
 #[test]
-fn a_deleted_service_is_mended_across_waves_by_one_apply() {
+fn a_deleted_service_is_made_again_across_waves_by_one_apply() {
     let world = shared();
     world.state().tailnet.services.clear();
     world.apply();
@@ -155,13 +157,68 @@ fn a_deleted_service_is_mended_across_waves_by_one_apply() {
 }
 
 #[test]
-fn a_new_port_restarts_the_pods_and_warns_that_it_holds_everywhere() {
+fn a_service_keeps_its_port_until_its_last_group_has_moved() {
     let world = shared();
-    let pod = || world.cluster("b").get("Pod", "in-0")["metadata"]["uid"].clone();
-    let before = pod();
-    world.manifest(&world.read("trueup.yaml").replace("port: 80", "port: 8080"));
-    world.apply().stdout_has("the ports of svc:web change for the whole tailnet");
-    assert_ne!(pod(), before);
+    let (before, on_80) = (web(&world), world.read("trueup.yaml"));
+    let apply_to_canary = |manifest: &str| {
+        world.manifest(manifest);
+        let output = world.run(&["apply", "--auto-approve", "--target", "a"]).succeeds();
+        world.run_read_only(&["plan", "--detailed-exitcode", "--target", "a"]).succeeds();
+        output
+    };
+    let on_8080 = on_80.replace("port: 80", "port: 8080");
+    apply_to_canary(&on_8080).says("svc:web keeps its ports until");
+    assert_eq!(web(&world).ports, ["tcp:80"]);
+    apply_to_canary(&on_80);
+    assert_eq!(web(&world), before);
+
+    world.manifest(&on_8080);
+    world.apply();
+    assert_eq!(web(&world), TailnetService { ports: vec!["tcp:8080".to_owned()], ..before });
+}
+
+#[test]
+fn a_new_port_does_not_wait_for_a_group_that_leaves_or_has_gone() {
+    let moved = WEB.replace("port: 80", "port: 8080");
+    for has_gone in [false, true] {
+        let world = shared();
+        if has_gone {
+            delete_namespace(&world, "b");
+        }
+        declare(&world, "net", &[&format!("name: in, clusters: [a], {moved}")]);
+        world.run(&["apply", "--auto-approve", "--target", "a"]).succeeds();
+        world.apply();
+        assert_eq!(web(&world).ports, ["tcp:8080"], "{has_gone}");
+    }
+}
+
+/// Deletes all of the group `in`, as deleting its namespace does.
+fn delete_namespace(world: &World, cluster: &str) {
+    let kube = world.cluster(cluster);
+    for kind in ["Secret", "StatefulSet", "ConfigMap", "Role", "RoleBinding", "ServiceAccount", "PodDisruptionBudget"] {
+        kube.names(kind).iter().for_each(|name| kube.delete(kind, name));
+    }
+    world.sandbox.settle();
+}
+
+#[test]
+fn a_group_whose_namespace_was_deleted_does_not_count_as_serving() {
+    let world = shared();
+    delete_namespace(&world, "b");
+    declare(&world, "net", &["name: in, clusters: [a]"]);
+    let refusal = world.run_read_only(&["apply", "--auto-approve"]).fails();
+    refusal.says("svc:web loses its last host, since b/in no longer exists").says("--allow-delete");
+    world.apply();
+}
+
+#[test]
+fn a_group_that_is_made_again_takes_its_predecessors_place() {
+    let world = shared();
+    delete_namespace(&world, "b");
+    world.apply();
+    assert_eq!(web(&world).comment.matches("b/in@").count(), 1);
+    world.run(&["destroy", "--auto-approve"]).succeeds();
+    assert!(world.tailnet().services.is_empty());
 }
 
 #[test]
@@ -186,10 +243,7 @@ fn a_change_of_mode_is_refused_while_other_groups_keep_the_service() {
             .says("the two modes cannot share it");
     };
     let add_operator = |world: &World| {
-        for kube in ["a", "b"].map(|name| world.cluster(name).within("default")) {
-            kube.install_operator();
-            kube.apply("Service", "web", json!({"spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}));
-        }
+        ["a", "b"].into_iter().for_each(|name| world.cluster(name).install_operator());
     };
     let world = shared();
     add_operator(&world);

@@ -17,7 +17,7 @@ fn another_tailnets_credentials_write_nothing_also_with_no_replicas() {
     for replicas in [1, 0] {
         let site = Site::stand_in();
         site.state().tailnet.add_device("db", Vec::new());
-        let entries = "ingress: [{name: web, ports: [{port: 80, backend: 'web:80'}]}]";
+        let entries = "ingress: [{name: web, ports: [{port: 80, backend: 'web.example.com:80'}]}]";
         site.declare(&format!("type: ingress, replicas: {replicas}, {entries}")).apply();
         switch_tailnet(&site);
         for command in ["apply", "destroy"] {
@@ -56,7 +56,7 @@ fn a_retired_cluster_that_is_gone_says_where_it_was_sought_and_what_it_leaves() 
     let world = World::new();
     world.eks("prod");
     let manifest = "stack: net\nclusters: [{name: prod, eks: {region: us-east-1}, kube: cloud}]\n\
-        proxyGroups: [{name: in, type: ingress, replicas: 0, ingress: [{name: web, ports: [{port: 80, backend: 'web:80'}]}]}]";
+        proxyGroups: [{name: in, type: ingress, replicas: 0, ingress: [{name: web, ports: [{port: 80, backend: 'web.example.com:80'}]}]}]";
     world.manifest(manifest);
     world.apply();
     world.manifest(&manifest.replace("us-east-1}", "us-west-2}, retired: true"));

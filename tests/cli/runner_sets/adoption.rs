@@ -143,3 +143,31 @@ fn an_export_of_a_kubernetes_mode_keeps_the_runners_rights() {
     site.write("trueup.yaml", site.run(&["export", "--stack", "ci"]).succeeds().stdout);
     site.assert_in_sync();
 }
+
+#[test]
+fn every_plan_warns_for_as_long_as_helm_could_uninstall_the_set() {
+    let site = Site::stand_in();
+    helm_install(&site, "");
+    let record = |revision: &str, release: &str, status: &str| {
+        let labels = json!({"owner": "helm", "name": release, "status": status});
+        site.kube.apply(
+            "Secret",
+            &format!("sh.helm.release.v1.{release}.{revision}"),
+            json!({"metadata": {"labels": labels}}),
+        );
+    };
+    record("v1", "linux", "superseded");
+    record("v2", "linux", "deployed");
+    record("v1", "other", "deployed");
+    let warning = "`kubectl -n runners delete secret -l owner=helm,name=linux`";
+    site.declare("").apply().says(warning);
+    site.plan().says(warning);
+    site.kube.delete("Secret", "sh.helm.release.v1.linux.v2");
+    site.plan().never_says("helm uninstall");
+
+    site.before(|request, _| match request.path.ends_with("/secrets") {
+        true => Verdict::Reply(Reply::empty(403)),
+        false => Verdict::Proceed,
+    });
+    site.plan().says(warning).says("needs `list` on Secrets");
+}

@@ -21,7 +21,8 @@ const KINDS: &[(&str, bool, &[&str])] = &[
     ("networking.k8s.io/v1", false, &["IngressClass"]),
     ("apiextensions.k8s.io/v1", false, &["CustomResourceDefinition"]),
     ("monitoring.coreos.com/v1", true, &["ServiceMonitor"]),
-    ("tailscale.com/v1alpha1", false, &["ProxyClass", "ProxyGroup"]),
+    ("tailscale.com/v1alpha1", false, &["ProxyClass", "ProxyGroup", "Tailnet"]),
+    ("policy/v1", true, &["PodDisruptionBudget"]),
     ("actions.github.com/v1alpha1", true, &["AutoscalingListener", "AutoscalingRunnerSet"]),
 ];
 

@@ -64,7 +64,7 @@ pub async fn await_available(task: &Task, kube: KubeClient<'_>, id: &Id) -> Resu
     while kube.get(id).await?.is_some_and(|group| !is_available(&group)) {
         if since.elapsed() >= task.clock().scaled(PATIENCE) {
             bail!(
-                "no pod of {id} runs, and only then does the operator remove a Tailscale Service, so no entry was removed; mend the group, or give it a replica, and apply again"
+                "no pod of {id} runs, and only then does the operator remove a Tailscale Service, so no entry was removed; fix the group, or give it a replica, and apply again"
             );
         }
         watch.pause(&format!("waiting for a pod of {id}, which the operator needs to clean up")).await?;

@@ -11,11 +11,12 @@ use tokio::time::Instant;
 
 use super::cleanup::has_no_replicas;
 use super::objects::offered_name;
-use super::{PROXY_CLASS, PROXY_GROUP, retry};
+use super::{PROXY_CLASS, PROXY_GROUP, retry, rollout};
 use crate::api::kube::object::{Condition, INGRESS, SERVICE, items, text};
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::Task;
 use crate::kinds::kubernetes::pods::quote;
+use crate::kinds::proxy_group::entries;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::plan::HealthReport;
 use crate::kinds::proxy_group::report::Device;
@@ -169,13 +170,24 @@ pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     };
     let complaints =
         |ingress: &Object| details.operator.complaints.get(&ingress.id).map(Vec::as_slice).unwrap_or_default();
-    // With no pods, no entry ever becomes ready.
+    // With no pods, nothing rolls out and no entry ever becomes ready.
+    let has_replicas = live.is_some_and(|live| !has_no_replicas(live));
+    let observed = &details.operator;
+    let of_pods =
+        observed.pod_set.as_ref().filter(|_| has_replicas).and_then(|pods| rollout::health(group, &details.held, pods));
     let of_entries = || {
-        live.filter(|live| !has_no_replicas(live))?;
-        let of_services = of_type(SERVICE).find_map(of_service);
-        of_services.or_else(|| of_type(INGRESS).find_map(|ingress| of_ingress(ingress, complaints(ingress))))
+        let namespace = observed.namespace().unwrap_or(&group.form.namespace);
+        entries::unresolved(group, namespace, observed.egress_reports.iter())
+            .or_else(|| entries::unreachable(group, &observed.backends))
+            .or_else(|| of_type(SERVICE).find_map(of_service))
+            .or_else(|| of_type(INGRESS).find_map(|ingress| of_ingress(ingress, complaints(ingress))))
     };
-    let waiting = of_type(PROXY_CLASS).find_map(of_class).or_else(of_group).or_else(of_entries);
+    // While a pod cannot start, the operator says only that the group is being created.
+    let of_group_and_pods = [of_group(), of_pods].into_iter().flatten().min_by_key(|waiting| !waiting.is_unhealthy());
+    let waiting = of_type(PROXY_CLASS)
+        .find_map(of_class)
+        .or(of_group_and_pods)
+        .or_else(|| has_replicas.then(of_entries).flatten());
 
     let mut notes: Vec<_> = devices(group, &details.held).iter().map(Device::to_string).collect();
     notes.extend(group.egress_notes());
@@ -183,6 +195,7 @@ pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     notes.extend(
         of_type(INGRESS).filter_map(|ingress| Some(format!("svc:{}: {}", offered_name(ingress)?, url(ingress)?))),
     );
+    notes.extend(observed.other_users().map(|users| format!("also used by {users}")));
     let api_server = live.and_then(|live| live["status"]["url"].as_str()).filter(|url| !url.is_empty());
     notes.extend(api_server.map(|url| format!("to set up kubectl: tailscale configure kubeconfig {url}")));
     HealthReport { waiting, notes, warnings: Vec::new() }

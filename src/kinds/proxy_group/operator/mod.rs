@@ -2,10 +2,12 @@
 
 mod cleanup;
 mod health;
+mod inherited;
 mod objects;
 mod observe;
 mod plan;
 mod retry;
+mod rollout;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +18,7 @@ use serde_json::Value;
 
 pub use cleanup::{await_available, undoes_waking, wake};
 pub use health::{await_class, devices, health};
+pub use inherited::Inherited;
 pub use observe::{Observed, get_served};
 pub use plan::{check, ids, plan, tear_down};
 
@@ -31,6 +34,7 @@ use crate::model::Claims;
 
 pub const PROXY_GROUP: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "ProxyGroup", "proxygroups");
 pub const PROXY_CLASS: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "ProxyClass", "proxyclasses");
+pub const TAILNET: &ObjectType = &ObjectType::new("tailscale.com/v1alpha1", "Tailnet", "tailnets");
 
 /// Whether the operator made the object for a ProxyGroup.
 pub fn owns(object: &Object) -> bool {
@@ -55,7 +59,7 @@ pub async fn list_groups(kube: KubeClient<'_>) -> Result<Vec<Object>, ApiError> 
 pub fn describe(object: &Object, namespace: &str) -> Group {
     let spec = &object["spec"];
     let group_type = serde_json::from_value(spec["type"].clone()).ok();
-    let fields = ["replicas", "tags", "hostnamePrefix", "proxyClass", "kubeAPIServer"];
+    let fields = ["replicas", "tags", "tailnet", "hostnamePrefix", "proxyClass", "kubeAPIServer"];
     let settings: Value = fields.into_iter().filter_map(|key| Some((key, spec.get(key)?.clone()))).collect();
     Group {
         name: object.id.name.clone(),
@@ -85,8 +89,12 @@ pub fn declared_part(live: &Settings, wanted: &Settings) -> Settings {
     Settings {
         replicas: wanted.replicas.and(live.replicas),
         tags: wanted.tags.as_ref().and(live.tags.clone()),
+        tailnet: wanted.tailnet.as_ref().and(live.tailnet.clone()),
         hostname_prefix: wanted.hostname_prefix.as_ref().and(live.hostname_prefix.clone()),
-        proxy_class: live.proxy_class.clone().filter(|_| objects::has_class(wanted)),
+        proxy_class: live
+            .proxy_class
+            .clone()
+            .filter(|_| objects::has_class(wanted) && !objects::has_only_an_image(wanted)),
         kube_api_server: KubeApiServer {
             mode: wanted.kube_api_server.mode.and(live.kube_api_server.mode),
             hostname: wanted.kube_api_server.hostname.as_ref().and(live.kube_api_server.hostname.clone()),

@@ -1,12 +1,12 @@
 //! The objects of a group in operator mode.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::networking::v1::{Ingress, IngressBackend, IngressServiceBackend, IngressSpec, IngressTLS};
 use serde_json::{Map, Value, json};
 
-use super::{Observed, PROXY_CLASS, PROXY_GROUP};
+use super::{Inherited, Observed, PROXY_CLASS, PROXY_GROUP, rollout};
 use crate::api::kube::object::{INGRESS, SERVICE};
 use crate::api::kube::{Id, Object, Objects};
 use crate::kinds::proxy_group::backend::BackendService;
@@ -26,17 +26,19 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub fn new(group: Blueprint, observed: &Observed, live: &Objects) -> Self {
+    /// `group` has the settings that [`Inherited::fill`] gives.
+    pub fn new(group: Blueprint, inherited: &Inherited, observed: &Observed, live: &Objects) -> Self {
         let settings = group.settings;
-        let class = (has_class(settings) && cluster_class(group).is_none()).then(|| class(group, observed));
+        let class = (has_class(settings) && cluster_class(group).is_none()).then(|| class(group, observed, live));
         let class_name = class.as_ref().map(|class| class.id.clone()).or(cluster_class(group)).map(|id| id.name);
         let egress = settings.egress.iter().map(|(name, entry)| egress_service(group, name, entry, live));
         let tcp = settings.ingress.iter().filter_map(|(name, ports)| ingress_service(group, name, ports, observed));
         let https = settings.https.iter().filter_map(|(name, backend)| ingress(group, name, backend, observed));
-        let fronts = egress.chain(tcp.chain(https).map(|front| tagged(front, settings)));
+        let tags = inherited.tags(settings);
+        let fronts = egress.chain(tcp.chain(https).map(|front| tagged(front, tags.as_ref())));
         Self {
             class,
-            group: proxy_group(group, class_name),
+            group: inherited.record_on(proxy_group(group, class_name)),
             fronts: fronts.map(|front| front.with_annotation(GROUP_ANNOTATION, group.name)).collect(),
         }
     }
@@ -64,13 +66,16 @@ pub fn has_only_an_image(settings: &Settings) -> bool {
     settings.image.is_some() && settings.class.is_null() && settings.proxy_class.is_none()
 }
 
-/// The NAME of the Tailscale Service svc:NAME that a Service or an Ingress offers.
+/// The NAME of the Tailscale Service svc:NAME that a Service or an Ingress offers. `None` for an egress Service.
 pub fn offered_name(front: &Object) -> Option<String> {
-    if front.id.of != INGRESS {
-        return front.annotation(HOSTNAME_ANNOTATION).map(str::to_owned);
+    let Id { of, namespace, name } = &front.id;
+    if *of == INGRESS {
+        let host = front["spec"]["tls"][0]["hosts"][0].as_str().and_then(|host| host.split('.').next());
+        return Some(host.map_or_else(|| format!("{namespace}-{name}-ingress"), str::to_owned));
     }
-    let tls = front.typed::<Ingress>().ok()?.spec?.tls?;
-    Some(tls.first()?.hosts.as_ref()?.first()?.split('.').next()?.to_owned())
+    let stated = front.annotation(HOSTNAME_ANNOTATION);
+    (front["spec"]["type"] != "ExternalName")
+        .then(|| stated.map_or_else(|| format!("{namespace}-{name}"), str::to_owned))
 }
 
 fn proxy_group(group: Blueprint, class_name: Option<String>) -> Object {
@@ -79,6 +84,7 @@ fn proxy_group(group: Blueprint, class_name: Option<String>) -> Object {
         ("type", json!(group.form.group_type)),
         ("replicas", json!(settings.replicas)),
         ("tags", json!(settings.tags)),
+        ("tailnet", json!(settings.tailnet)),
         ("hostnamePrefix", json!(settings.hostname_prefix)),
         ("proxyClass", json!(class_name)),
         ("kubeAPIServer", json!(Some(&settings.kube_api_server).filter(|settings| !settings.is_unset()))),
@@ -87,9 +93,9 @@ fn proxy_group(group: Blueprint, class_name: Option<String>) -> Object {
     group.custom_object(PROXY_GROUP.cluster_id(group.name), stated).with_label(NAMESPACE_LABEL, &group.form.namespace)
 }
 
-/// A class of the group's own displaces the operator's default, so one that only carries an image starts from that.
-fn class(group: Blueprint, observed: &Observed) -> Object {
-    let base = if has_only_an_image(group.settings) { &observed.default_class } else { &group.settings.class };
+/// A class of the group's own displaces the one that it had, so one that only carries an image starts from that.
+fn class(group: Blueprint, observed: &Observed, live: &Objects) -> Object {
+    let base = if has_only_an_image(group.settings) { &observed.base_class } else { &group.settings.class };
     let mut spec = Value::Object(base.as_object().cloned().unwrap_or_else(Map::new));
     if let Some(image) = &group.settings.image {
         let pod = &mut spec["statefulSet"]["pod"];
@@ -102,7 +108,11 @@ fn class(group: Blueprint, observed: &Observed) -> Object {
             pod.remove("tailscaleInitContainer");
         }
     }
-    group.custom_object(own_class(group), spec)
+    let class = group.custom_object(own_class(group), spec);
+    match live.get(&class.id).and_then(rollout::edition) {
+        Some(edition) => rollout::with_edition(class, edition),
+        None => class,
+    }
 }
 
 fn egress_service(group: Blueprint, name: &str, entry: &Egress, live: &Objects) -> Object {
@@ -165,8 +175,8 @@ fn ingress(group: Blueprint, name: &str, backend: &str, observed: &Observed) -> 
     Some(group.object(id, &Ingress { spec: Some(spec), ..Ingress::default() }))
 }
 
-fn tagged(front: Object, settings: &Settings) -> Object {
-    match &settings.tags {
+fn tagged(front: Object, tags: Option<&BTreeSet<String>>) -> Object {
+    match tags {
         Some(tags) => front.with_annotation("tailscale.com/tags", &Vec::from_iter(tags.iter().cloned()).join(",")),
         None => front,
     }

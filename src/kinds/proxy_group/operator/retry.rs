@@ -13,7 +13,7 @@ use crate::kinds::proxy_group::write::Step;
 /// Makes the operator look again at what it has refused, once a run.
 pub fn plan(group: &Id, work: &mut Work) {
     let details = work.details;
-    // Another write may be the cure, and with no pod the operator looks at nothing.
+    // Another write may fix it, and with no pod the operator looks at nothing.
     if !work.steps.is_empty() || details.held.get(group).is_none_or(cleanup::has_no_replicas) {
         return;
     }

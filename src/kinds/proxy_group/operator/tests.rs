@@ -18,7 +18,7 @@ const API: &str = "type: kube-apiserver, mode: operator";
 fn with_backend(fields: &str, spec: Value) -> Case {
     let mut case = Case::new(fields);
     let backend = serde_json::from_value(json!({"spec": spec})).unwrap();
-    case.details.operator.backends.insert(SERVICE.id("shop", "web"), backend);
+    case.details.operator.backends.insert(SERVICE.id("shop", "web"), Some(backend));
     case.details.operator.ingress_class = Some("renamed".to_owned());
     case
 }
@@ -103,7 +103,7 @@ fn an_image_is_laid_over_the_operators_default_class() {
     for (fields, init) in [("type: egress, mode: operator", json!({"image": "old"})), (API, Value::Null)] {
         let mut case = Case::new(&format!("{fields}, image: 'example.com/new:1'"));
         let pod = json!({"nodeSelector": {"pool": "edge"}, "tailscaleInitContainer": {"image": "old"}});
-        case.details.operator.default_class = json!({"statefulSet": {"pod": pod}});
+        case.details.operator.base_class = json!({"statefulSet": {"pod": pod}});
         let pod = &case.store().object("ProxyClass/trueup-out")["spec"]["statefulSet"]["pod"];
         assert_eq!(pod["nodeSelector"]["pool"], "edge");
         assert_eq!((&pod["tailscaleContainer"], &pod["tailscaleInitContainer"]), (&image, &init));

@@ -2,15 +2,19 @@
 
 use std::time::SystemTime;
 
+use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Secret;
 use x509_cert::Certificate;
 
 use crate::api::ApiError;
-use crate::api::kube::object::SECRET;
-use crate::api::kube::{Id, KubeClient, Object, Objects};
+use crate::api::kube::object::{SECRET, items};
+use crate::api::kube::{Id, KubeClient, Object, Objects, Which};
+use crate::kinds::kubernetes::is_applied_by;
+use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::Blueprint;
 use crate::kinds::proxy_group::spec::Mode;
+use crate::text::list_some;
 
 /// In operator mode, the certificates are the operator's business.
 pub fn has_certificates(group: Blueprint) -> bool {
@@ -77,15 +81,39 @@ fn expiry(secret: &Object) -> Option<SystemTime> {
     Some(chain.first()?.tbs_certificate.validity.not_after.to_system_time())
 }
 
-/// Puts the Secrets of others that have the names of the group's certificates into `details.foreign`.
-pub async fn read_rival_secrets(
+/// Reads the namespace's other Secrets. Those that have the names of the group's certificates go into `details.foreign`.
+pub async fn read_other_secrets(
     kube: KubeClient<'_>,
     wanted: Blueprint<'_>,
     details: &mut Details,
 ) -> Result<(), ApiError> {
-    let ids = domains(wanted).into_iter().map(|domain| wanted.id(SECRET, &domain));
-    let unheld: Vec<_> = ids.filter(|id| !details.held.contains_key(id)).collect();
-    details.foreign.extend(kube.get_all(unheld).await?);
+    let certificates = domains(wanted);
+    let pull_secrets = items(&wanted.settings.pod()["imagePullSecrets"]);
+    for secret in kube.list(SECRET, &wanted.form.namespace, Which::All).await? {
+        if details.held.contains_key(&secret.id) {
+            continue;
+        }
+        let is_of_a_group = secret.label(GROUP_LABEL).is_some() && is_applied_by(wanted.stack, &secret);
+        if !is_of_a_group && !pull_secrets.iter().any(|named| named["name"] == *secret.id.name) {
+            details.standalone.exposed_secrets.push(secret.id.name.clone());
+        }
+        if certificates.contains(&secret.id.name) {
+            details.foreign.insert(secret.id.clone(), secret);
+        }
+    }
+    Ok(())
+}
+
+/// Refuses to give pods that face the tailnet the Secrets of others, such as the operator's OAuth client.
+pub fn check_namespace_is_private(wanted: Blueprint, details: &Details) -> Result<()> {
+    let exposed = &details.standalone.exposed_secrets;
+    ensure!(
+        exposed.is_empty(),
+        "the pods of a standalone group with `https` may read every Secret of their namespace, and {} holds Secrets of others ({}); give the group a namespace of its own, as with `namespace: {}-proxies`",
+        wanted.form.namespace,
+        list_some(exposed),
+        wanted.name
+    );
     Ok(())
 }
 

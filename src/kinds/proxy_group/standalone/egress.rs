@@ -128,6 +128,11 @@ pub fn services(group: Blueprint, numbers: &PortMap) -> Vec<Object> {
     services.collect()
 }
 
+/// A pod's report on its rules, from its state Secret. Null if it has made none.
+pub fn report(state: &Object) -> Value {
+    state.secret(RULES).and_then(|report| serde_json::from_str(&report).ok()).unwrap_or_default()
+}
+
 /// Whether a pod's report on one entry shows the rule in force. It lists ports in any order.
 pub fn is_in_force(rule: &Value, reported: &Value) -> bool {
     let ports = |rule: &Value| {

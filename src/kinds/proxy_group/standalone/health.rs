@@ -7,12 +7,13 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 
 use super::egress::{self, PortMap};
-use super::https;
-use super::ingress::service_name;
+use super::ingress::{self, service_name};
 use super::replica::{self, Replica};
+use super::{budget, https};
 use crate::api::kube::Objects;
 use crate::api::kube::object::{items, text};
 use crate::kinds::kubernetes::pods;
+use crate::kinds::proxy_group::entries;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::plan::HealthReport;
 use crate::kinds::proxy_group::report::Device;
@@ -21,6 +22,8 @@ use crate::model::Health;
 
 /// Long enough for a pod to load its serve config, and to report that.
 const HOST_PATIENCE: Duration = Duration::from_secs(300);
+/// Long enough for a program that signs new devices.
+const SIGNING_PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn devices(group: Blueprint, held: &Objects) -> Vec<Device> {
     replica::all(group, held).into_iter().filter_map(|replica| replica.shown).collect()
@@ -55,32 +58,28 @@ pub fn members<'a>(group: Blueprint, details: &'a Details) -> Vec<Member<'a>> {
 pub fn member<'a>(group: Blueprint, ordinal: u32, details: &'a Details) -> Member<'a> {
     let (observed, name) = (&details.standalone, replica::pod_name(group.name, ordinal));
     let is_known = observed.logins.get(ordinal as usize).is_none_or(|login| login.device.is_some());
-    Member { pod: observed.pods.get(&name), replica: Replica::read(group, ordinal, &details.held), name, is_known }
+    Member {
+        pod: observed.pod_set.pods.get(&name),
+        replica: Replica::read(group, ordinal, &details.held),
+        name,
+        is_known,
+    }
 }
 
 pub fn health(group: Blueprint, details: &Details) -> HealthReport {
     let (observed, members) = (&details.standalone, members(group, details));
     let rules = egress::rules(group, &PortMap::new(group, &details.held));
-    let waiting = of_pods(&members, details)
-        .or_else(|| of_rollout(group, details))
+    let reports = members.iter().map(|member| &member.replica.egress_report);
+    let waiting = of_tailnet_lock(&members, details)
+        .or_else(|| of_pods(&members, details))
+        .or_else(|| observed.pod_set.rollout(group.settings.replicas()))
         .or_else(|| of_rules(&rules, &members))
+        .or_else(|| entries::unresolved(group, &group.form.namespace, reports))
+        .or_else(|| entries::unreachable(group, &observed.backends))
         .or_else(|| https::waiting(group, details))
         .or_else(|| of_hosts(&members, details));
 
     let mut warnings = Vec::new();
-    for (name, entry) in &group.settings.egress {
-        let is_unresolved = |member: &Member| {
-            member.replica.egress_report["services"]
-                .get(name)
-                .is_some_and(|reported| items(&reported["tailnetTargetIPs"]).is_empty())
-        };
-        if members.iter().any(is_unresolved) {
-            warnings.push(format!(
-                "egress `{name}` carries nothing: {} did not resolve; check the name and the tailnet policy, then run `kubectl -n {} rollout restart statefulset/{}`",
-                entry.host(), group.form.namespace, group.name
-            ));
-        }
-    }
     for (name, _) in observed.hosts.iter().filter(|(_, hosts)| hosts.is_none()) {
         warnings.push(format!("the hosts of {name} may still need approval; checking takes the Tailscale scopes `services` and `devices:core`"));
     }
@@ -99,7 +98,8 @@ pub fn health(group: Blueprint, details: &Details) -> HealthReport {
         .chain(group.egress_notes())
         .chain(offered)
         .chain(https::notes(group))
-        .chain(warnings.iter().chain(&observed.backend_faults).cloned())
+        .chain(budget::note(group, details))
+        .chain(warnings.iter().cloned())
         .collect();
     HealthReport { waiting, notes, warnings }
 }
@@ -111,28 +111,26 @@ fn of_pods(members: &[Member], details: &Details) -> Option<Health> {
     }
     let progress = format!("{running}/{} pods running", members.len());
     // A pod of an earlier template is about to be replaced, so its troubles say nothing of this one.
-    let is_current = |member: &&Member| member.pod.is_some_and(|pod| !details.standalone.is_outdated(pod));
+    let is_current = |member: &&Member| member.pod.is_some_and(|pod| !details.standalone.pod_set.is_outdated(pod));
     let stuck = members.iter().filter(is_current).find_map(Member::obstacle);
-    Some(match stuck.or_else(|| pods::refusal(&details.standalone.events)) {
+    Some(match stuck.or_else(|| pods::refusal(&details.standalone.pod_set.events)) {
         Some(stuck) => stuck.after(&progress),
         None => Health::progressing(progress),
     })
 }
 
-fn of_rollout(group: Blueprint, details: &Details) -> Option<Health> {
-    let (observed, wanted) = (&details.standalone, group.settings.replicas());
-    let Some(set) = &observed.set else { return Some(Health::progressing("its StatefulSet is missing")) };
-    let Some(status) = set.status.as_ref().filter(|status| status.observed_generation >= set.metadata.generation)
-    else {
-        return Some(Health::progressing(format!("0/{wanted} pods updated")));
-    };
-    let count = |count: Option<i32>| count.map_or(0, i32::unsigned_abs);
-    let (updated, available) = (count(status.updated_replicas), count(status.available_replicas));
-    if updated != wanted || status.replicas.unsigned_abs() != wanted || observed.has_outdated_pods() {
-        return Some(Health::progressing(format!("{}/{wanted} pods updated", updated.min(wanted))));
-    }
-    (available < wanted)
-        .then(|| Health::progressing(format!("{available}/{wanted} pods have been ready for long enough")))
+/// Such a pod passes its probe. Only a trusted node can sign it, and a new key would give another unsigned device.
+fn of_tailnet_lock(members: &[Member], details: &Details) -> Option<Health> {
+    members.iter().zip(&details.standalone.logins).find_map(|(member, login)| {
+        let device = login.device.as_ref()?;
+        let reason = format!(
+            "Tailnet Lock keeps the device of pod {} from connecting: {}; sign it on a signing node with `tailscale lock sign {}`",
+            member.name,
+            device.lock_error.as_ref()?,
+            device.node_key
+        );
+        Some(Health::unhealthy(reason, SIGNING_PATIENCE))
+    })
 }
 
 fn of_rules(rules: &Value, members: &[Member]) -> Option<Health> {
@@ -154,7 +152,7 @@ fn of_hosts(members: &[Member], details: &Details) -> Option<Health> {
             let Some(host) = member.replica.node().and_then(|node| hosts.get(node)) else {
                 return Some(Health::progressing(format!("pod {} does not advertise {name}", member.name)));
             };
-            let word = host.misconfigured.as_ref()?;
+            let word = host.misconfigured.as_ref().filter(|_| !ingress::has_moved_ahead(details, name))?;
             let reason = format!("Tailscale reports pod {} as `{word}` for {name}; see the pod's log", member.name);
             Some(Health::unhealthy(reason, HOST_PATIENCE))
         })

@@ -3,18 +3,19 @@
 //! An entry takes up to three writes: the pods log in, which gives the tailnet's name; they get the
 //! entry's serve config and Secret; and once that holds the certificate, they advertise the entry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::certificate::{domain, domains, is_certificate, is_issued, listing_warning};
+use super::certificate::{check_namespace_is_private, domain, domains, is_certificate, is_issued, listing_warning};
 use super::ingress::service_name;
 use super::replica::{self, Replica};
 use crate::api::kube::object::{SECRET, STATEFUL_SET};
 use crate::api::kube::{Object, Objects};
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
+use crate::kinds::proxy_group::backend::{BackendService, Backends, speaks_tls, split_scheme};
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, Certificates, Settings};
 use crate::kinds::proxy_group::work::Work;
@@ -30,15 +31,31 @@ const PATIENCE_WITHOUT_HTTPS: Duration = Duration::from_secs(120);
 /// Each entry's part of the serve config, by the name of its Service.
 pub fn served(group: Blueprint) -> Vec<(String, Value)> {
     let serve = |(entry, backend): (&String, &String)| {
-        let scheme = if backend.ends_with(&format!(":{PORT}")) { "https+insecure" } else { "http" };
+        let scheme = if speaks_tls(backend) { "https+insecure" } else { "http" };
+        let (_, address) = split_scheme(backend);
         let site = format!("{}:{PORT}", domain(group, entry)?);
         let config = json!({
             "TCP": {PORT.to_string(): {"HTTPS": true}},
-            "Web": {site: {"Handlers": {"/": {"Proxy": format!("{scheme}://{backend}")}}}},
+            "Web": {site: {"Handlers": {"/": {"Proxy": format!("{scheme}://{address}")}}}},
         });
         Some((service_name(entry), config))
     };
     group.settings.https.iter().filter_map(serve).collect()
+}
+
+/// The entries' backends, with `https://` before each whose port is named `https`. The applied settings record
+/// that, so a backend keeps its TLS while it is missing or cannot be read.
+pub fn with_tls_stated(wanted: Blueprint, applied: &Settings, backends: &Backends) -> BTreeMap<String, String> {
+    let mut entries = wanted.settings.https.clone();
+    for (entry, backend) in &mut entries {
+        let Some(service) = BackendService::parse(backend, &wanted.form.namespace) else { continue };
+        let stated = format!("https://{backend}");
+        let is_named_for_tls = service.is_named_for_tls(backends).unwrap_or(applied.https.get(entry) == Some(&stated));
+        if is_named_for_tls && service.stated_tls.is_none() && !speaks_tls(backend) {
+            *backend = stated;
+        }
+    }
+    entries
 }
 
 /// How far the entries can go now. Each advance restarts the pods, so it waits until the last
@@ -63,7 +80,7 @@ pub fn progress(wanted: Blueprint, details: &Details) -> Certificates {
         .map(|applied| &applied.certificates)
         .is_some_and(|recorded| recorded.tailnet.as_ref() == Some(tailnet) && in_use.is_subset(&recorded.advertised));
     // Certificates that come during a rollout share the next one.
-    let may_advertise_more = is_at_rest && is_recorded && !details.standalone.has_outdated_pods();
+    let may_advertise_more = is_at_rest && is_recorded && !details.standalone.pod_set.has_outdated_pods();
     Certificates { tailnet: Some(tailnet.clone()), advertised: if may_advertise_more { issued } else { in_use } }
 }
 
@@ -101,6 +118,7 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, secrets: Vec<Object>,
         }
         work.apply(secret)?;
     }
+    check_namespace_is_private(wanted, work.details)?;
     let Some(earlier) = earlier else { return Ok(()) };
     for entry in wanted.settings.https.keys().filter(|entry| earlier.settings.https.contains_key(*entry)) {
         let (before, after) = (stage(earlier, entry), stage(wanted, entry));

@@ -1,43 +1,30 @@
 //! Ingress without the operator: each entry is a Tailscale Service that every replica advertises.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::membership::{Offer, ServiceStep, check_owner, others};
 use super::objects::live_files;
-use super::roster::{Member, Roster};
-use super::{Tailnet, https};
+use super::roster::{Member, Names, Roster};
+use super::{certificate, https};
 use crate::api::kube::Objects;
 use crate::api::kube::object::{items, text};
 use crate::api::tailscale::Service;
 use crate::kinds::proxy_group::anchor;
+use crate::kinds::proxy_group::backend::BackendService;
 use crate::kinds::proxy_group::observe::Details;
 use crate::kinds::proxy_group::settings::{Blueprint, ingress_path};
 use crate::kinds::proxy_group::spec::Mode;
 use crate::kinds::proxy_group::work::{Work, find_or_add};
 use crate::kinds::proxy_group::write::Step;
 use crate::model::{Action, Difference, Loss};
-use crate::text::digest;
+use crate::text::{digest, list_some};
 
-/// Another run may write an older list of members back, so leaving is checked and repeated.
-const MOST_LEAVES: usize = 3;
 /// How the name of every serve config starts.
 const SERVE_CONFIG: &str = "serve-config";
-
-/// A Service's ports or tags, as the API spells them.
-type Names = BTreeSet<String>;
-
-pub enum ServiceStep {
-    Join {
-        ports: Names,
-        tags: Names,
-    },
-    Leave,
-    /// With the device's node id.
-    Approve(String),
-}
 
 pub fn service_name(entry: &str) -> String {
     format!("svc:{entry}")
@@ -76,21 +63,18 @@ fn member(group: Blueprint, cluster: &str, details: &Details) -> Member {
     Member::new(group.stack, cluster, group.name, instance)
 }
 
-/// The rest of the roster, if `member` is on it.
-fn others(service: &Service, member: &Member) -> Option<Roster> {
-    Roster::of(service).filter(|roster| roster.find(member).is_some()).map(|roster| roster.without(member))
-}
-
 /// Each entry's ports.
-fn ports(group: Blueprint<'_>) -> BTreeMap<&String, Names> {
+pub fn ports(group: Blueprint<'_>) -> BTreeMap<&String, Names> {
     let name = |port: &u16| format!("tcp:{port}");
     let tcp = group.settings.ingress.iter().map(|(entry, forwards)| (entry, forwards.keys().map(name).collect()));
     tcp.chain(group.settings.https.keys().map(|entry| (entry, [name(&https::PORT)].into()))).collect()
 }
 
-/// Refuses a replacement whose successor could not have its Services. One that the other mode made goes
-/// with the old group, unless other groups keep it there.
+/// Refuses a replacement whose successor could not offer its entries. A Service that the other mode made
+/// goes with the old group, unless other groups keep it there.
 pub fn check_services(wanted: Blueprint, old: Blueprint, cluster: &str, details: &Details) -> Result<()> {
+    certificate::check_namespace_is_private(wanted, details)?;
+    check_new_backends(wanted, None, details)?;
     let member = member(wanted, cluster, details);
     for entry in wanted.settings.offered() {
         let Some(service) = details.standalone.services.get(&service_name(entry)) else { continue };
@@ -122,66 +106,100 @@ fn operators_of(service: &Service) -> usize {
     serde_json::from_str::<Value>(references).map_or(0, |references| items(&references["ownerRefs"]).len())
 }
 
-/// Refuses ports or tags that only the stack which owns the Service may set.
-fn check_owner(live: &Service, joined: &Roster, member: &Member, ports: &Names, tags: &Names) -> Result<()> {
-    let owner = joined.owner().unwrap_or_default();
-    for (what, now, wanted) in [("ports", &live.ports, ports), ("tags", &live.tags, tags)] {
-        ensure!(
-            owner == member.stack || now.as_ref() == Some(wanted),
-            "groups of stack {owner} serve {} too, so its {what} must stay as they are",
-            live.name
-        );
-    }
-    Ok(())
-}
-
 fn difference(path: String, before: impl Serialize, after: impl Serialize) -> Difference {
     Difference { path, ..Difference::new([], before, after) }
+}
+
+/// Refuses a new backend that does not exist. One that has gone since makes the group unhealthy, and stops no other change.
+pub fn check_new_backends(wanted: Blueprint, earlier: Option<Blueprint>, details: &Details) -> Result<()> {
+    let known = earlier.map(BackendService::of_all_entries).unwrap_or_default();
+    for backend in BackendService::of_all_entries(wanted) {
+        if !known.iter().any(|known| known.id == backend.id && known.port == backend.port) {
+            backend.check_reachable(&details.standalone.backends)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn join(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> Result<()> {
     let details = work.details;
     let member = member(wanted, &work.subject.cluster.name, details);
     for (entry, ports) in ports(wanted) {
-        let (name, tags) = (service_name(entry), wanted.tags());
-        let earlier_ports = earlier.and_then(|earlier| self::ports(earlier).remove(entry));
-        let Some(live) = details.standalone.services.get(&name) else {
-            work.diff.extend(earlier_ports.map(|_| difference(name.clone(), (), "created")));
-            work.steps.push(Step::Service(name, ServiceStep::Join { ports, tags }));
-            continue;
-        };
-        let roster = Roster::admitting(live, &member)?;
-        check_owner(live, &roster.with(&member), &member, &ports, &tags)?;
-        let is_shared = !roster.without(&member).members().is_empty();
-        let listed = roster.find(&member).filter(|listed| listed.name == member.name);
-        if listed.is_none() && earlier_ports.is_some() {
-            // Another member may have just made the Service again.
-            work.diff.push(difference(format!("{name}.membership"), (), "recorded").routine());
-        }
-        // A comment of version 1 lists all members under one stack, so it may have this group under another's name.
-        // While other groups share the Service, that alone is no reason to write it.
-        let may_stay = is_shared && work.action != Action::Adopt;
-        let mut is_in_sync = listed.is_some_and(|listed| listed.stack == member.stack || may_stay);
-        let fields = [
-            ("ports", &live.ports, &ports, earlier_ports),
-            ("tags", &live.tags, &tags, earlier.map(|earlier| earlier.tags())),
-        ];
-        for (what, now, wanted, earlier) in
-            fields.into_iter().filter(|(_, now, wanted, _)| now.as_ref() != Some(*wanted))
-        {
-            is_in_sync = false;
-            if is_shared {
-                work.warnings.push(format!(
-                    "the {what} of {name} change for the whole tailnet with the first group that is applied"
-                ));
+        let name = service_name(entry);
+        let offer = Offer { ports, tags: wanted.tags(), devices: details.standalone.devices() };
+        let before = earlier.and_then(|earlier| Some((self::ports(earlier).remove(entry)?, earlier.tags())));
+        let is_in_sync = match details.standalone.services.get(&name) {
+            Some(live) => compare_service(live, &member, &offer, before, work)?,
+            None => {
+                work.diff.extend(before.map(|_| difference(name.clone(), (), "created")));
+                false
             }
-            work.diff.extend((*now != earlier).then(|| difference(format!("{name}.{what}"), now, wanted)));
-        }
+        };
         if !is_in_sync {
-            work.steps.push(Step::Service(name, ServiceStep::Join { ports, tags }));
+            work.steps.push(Step::Service(name, ServiceStep::Join(offer)));
         }
     }
     Ok(())
+}
+
+/// Whether the Service is as the group wants it, as far as its other members allow. It shows what differs, unless
+/// that follows from an edit of the group's earlier ports and tags, which are in `before`.
+fn compare_service(
+    live: &Service,
+    member: &Member,
+    offer: &Offer,
+    before: Option<(Names, Names)>,
+    work: &mut Work,
+) -> Result<bool> {
+    let name = &live.name;
+    let roster = Roster::admitting(live, member)?;
+    check_owner(live, &roster.with(member), member, offer)?;
+    let others = roster.without(member);
+    let is_shared = !others.members().is_empty();
+    let listed = roster.find(member).filter(|listed| listed.name == member.name);
+    if listed.is_none() && before.is_some() {
+        // Another member may have just made the Service again.
+        work.diff.push(difference(format!("{name}.membership"), (), "recorded").routine());
+    }
+    // A comment of version 1 lists all members under one stack, so it may have this group under another's name.
+    // While other groups share the Service, that alone is no reason to write it.
+    let may_stay = is_shared && work.action != Action::Adopt;
+    let is_listed = listed.is_some_and(|listed| listed.stack == member.stack || may_stay);
+    let (earlier_ports, earlier_tags) = before.unzip();
+
+    let moved_to = listed.and_then(|listed| listed.ports.as_ref());
+    let has_moved = moved_to == Some(&offer.ports);
+    let mut has_ports = moved_to.is_none();
+    if live.ports.as_ref() != Some(&offer.ports) {
+        let unmoved = others.unmoved(&offer.ports);
+        let must_wait = !unmoved.is_empty() && work.details.standalone.served_by_others.contains(name);
+        if must_wait {
+            work.warnings.push(format!(
+                "{name} keeps its ports until all of its groups have the new ones; meanwhile a group that lacks one of the old gets no traffic"
+            ));
+        }
+        has_ports = must_wait && has_moved;
+        if !has_ports && live.ports != earlier_ports {
+            let shown = difference(format!("{name}.ports"), &live.ports, &offer.ports);
+            work.diff.push(Difference { routine: has_moved, ..shown });
+        }
+    }
+
+    let has_tags = live.tags.as_ref() == Some(&offer.tags);
+    if !has_tags && is_shared {
+        work.warnings
+            .push(format!("the tags of {name} change for the whole tailnet with the first group that is applied"));
+    }
+    if !has_tags && live.tags != earlier_tags {
+        work.diff.push(difference(format!("{name}.tags"), &live.tags, &offer.tags));
+    }
+    Ok(is_listed && has_ports && has_tags)
+}
+
+/// Whether the group has moved to other ports than those that the Service keeps for its other members.
+pub fn has_moved_ahead(details: &Details, name: &str) -> bool {
+    let instance = details.group.as_ref().and_then(|group| group.anchor.as_ref()).map(anchor::instance);
+    members(details, name).iter().any(|member| member.instance == instance && member.ports.is_some())
 }
 
 /// The Services that the group is a member of, each with its other members.
@@ -190,19 +208,20 @@ pub fn memberships<'a>(group: Blueprint, cluster: &str, details: &'a Details) ->
     details.standalone.services.iter().filter_map(|(name, service)| Some((name, others(service, &member)?))).collect()
 }
 
-/// Whether the Service has a member beside the groups with these instances.
-pub fn outlives(details: &Details, name: &str, leaving: &BTreeSet<String>) -> bool {
-    let roster = details.standalone.services.get(name).and_then(Roster::of).unwrap_or_default();
-    roster.members().iter().filter_map(|member| member.instance.as_ref()).any(|instance| !leaving.contains(instance))
+/// The Service's roster.
+pub fn members(details: &Details, name: &str) -> Vec<Member> {
+    details.standalone.services.get(name).and_then(Roster::of).unwrap_or_default().members().to_vec()
 }
 
-pub fn has_member_on(details: &Details, name: &str, stack: &str, cluster: &str) -> bool {
-    let roster = details.standalone.services.get(name).and_then(Roster::of).unwrap_or_default();
-    roster.members().iter().any(|member| member.is_on(stack, cluster))
-}
-
-pub fn service_loss(name: &str) -> Loss {
-    Loss::of_part(format!("service:{name}"), format!("the Tailscale Service {name} is deleted, with its addresses"))
+/// The loss of a Service's last group. `gone` are the members that stay on its roster, though they no longer exist.
+pub fn service_loss(name: &str, gone: &[Member]) -> Loss {
+    let text = if gone.is_empty() {
+        format!("the Tailscale Service {name} is deleted, with its addresses")
+    } else {
+        let names: Vec<_> = gone.iter().map(|member| member.name.as_str()).collect();
+        format!("the Tailscale Service {name} loses its last host, since {} no longer exists", list_some(&names))
+    };
+    Loss::of_part(format!("service:{name}"), text)
 }
 
 /// The difference that shows the group leaving the Service: that of its entry, or else one of its own.
@@ -221,58 +240,7 @@ pub fn leave(wanted: Blueprint, work: &mut Work) {
     for (name, others) in memberships.into_iter().filter(|(name, _)| !declared.contains(name)) {
         let shown = departure(&mut work.diff, name);
         shown.note = Some(format!("deletes the Tailscale Service {name}, unless another group serves it"));
-        shown.loss = others.members().is_empty().then(|| service_loss(name));
+        shown.loss = others.members().is_empty().then(|| service_loss(name, &[]));
         work.steps.push(Step::Service(name.clone(), ServiceStep::Leave));
-    }
-}
-
-impl Tailnet<'_> {
-    /// Reads the Service again first: other clusters join and leave it in the same run.
-    pub async fn service(&self, name: &str, step: ServiceStep) -> Result<()> {
-        let subject = self.subject;
-        let member = Member::new(&subject.stack, &subject.cluster.name, &subject.name, Some(self.instance.clone()));
-        match step {
-            ServiceStep::Join { ports, tags } => self.join(name, &member, ports, tags).await,
-            ServiceStep::Leave => {
-                self.leave(name, &member).await.with_context(|| format!("cannot leave the Tailscale Service {name}"))
-            }
-            ServiceStep::Approve(device) => {
-                self.task.proceed(&format!("approving a host of {name}"))?;
-                self.api().approve_host(name, &device).await.with_context(|| {
-                    format!("a host of {name} gets no traffic until it is approved (add the group's tags to `autoApprovers.services` in the tailnet policy, or approve it in Tailscale's console)")
-                })
-            }
-        }
-    }
-
-    async fn join(&self, name: &str, member: &Member, ports: Names, tags: Names) -> Result<()> {
-        let live = self.api().service(name).await?;
-        let roster = live.as_ref().map(|live| Roster::admitting(live, member)).transpose()?.unwrap_or_default();
-        let joined = roster.with(member);
-        if let Some(live) = &live {
-            check_owner(live, &joined, member, &ports, &tags)?;
-        }
-        let service = Service {
-            name: name.to_owned(),
-            comment: Some(joined.comment()),
-            ports: Some(ports),
-            tags: Some(tags),
-            rest: live.map(|live| live.rest).unwrap_or_default(),
-        };
-        self.task.proceed(&format!("writing the Tailscale Service {name}"))?;
-        self.api().put_service(&service).await.with_context(|| format!("cannot write the Tailscale Service {name}"))
-    }
-
-    async fn leave(&self, name: &str, member: &Member) -> Result<()> {
-        for _ in 0..MOST_LEAVES {
-            let Some(live) = self.api().service(name).await? else { return Ok(()) };
-            let Some(others) = others(&live, member) else { return Ok(()) };
-            self.task.proceed(&format!("leaving the Tailscale Service {name}"))?;
-            if others.members().is_empty() {
-                return Ok(self.api().delete_service(name).await?);
-            }
-            self.api().put_service(&Service { comment: Some(others.comment()), ..live }).await?;
-        }
-        bail!("something keeps putting this group back into its comment; run apply again")
     }
 }

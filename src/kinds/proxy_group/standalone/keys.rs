@@ -14,6 +14,7 @@ use crate::api::tailscale::AuthKey;
 use crate::kind::Stale;
 use crate::kinds::kubernetes::Writer;
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
+use crate::kinds::proxy_group::pod_set;
 
 pub enum ReplicaStep {
     IssueKey {
@@ -28,16 +29,17 @@ pub enum ReplicaStep {
         device: String,
         tags: BTreeSet<String>,
     },
-    /// Waits until a replica of a lower ordinal serves.
-    AwaitAnother,
+    /// Waits until a replica of a lower ordinal serves. With `unless_current`, it does not wait if this replica's
+    /// pod has the present template, and so stays.
+    AwaitAnother {
+        unless_current: bool,
+    },
     /// Waits until no other of this many replicas is restarting.
     AwaitTurn {
         replicas: u32,
     },
     /// Deletes the pod with this uid, unless it has logged in meanwhile.
     Restart(String),
-    /// Deletes the pod with this uid.
-    DeletePod(String),
     /// Removes all trace of a replica whose pod is going.
     Retire,
 }
@@ -65,13 +67,14 @@ impl Tailnet<'_> {
                 self.task.proceed(&format!("tagging the device of {name}"))?;
                 self.api().set_tags(&device, &tags).await.with_context(|| format!("cannot tag the device of {name}"))
             }
-            ReplicaStep::AwaitAnother => self.await_another(writer.kube, ordinal).await,
+            ReplicaStep::AwaitAnother { unless_current } => {
+                self.await_another(writer.kube, ordinal, unless_current).await
+            }
             ReplicaStep::AwaitTurn { replicas } => self.await_turn(writer.kube, ordinal, replicas).await,
             ReplicaStep::Restart(uid) => match self.serves(writer.kube, ordinal).await? {
                 true => Ok(()),
-                false => self.delete_pod(writer.kube, ordinal, &uid).await,
+                false => pod_set::delete_pod(self.task, writer.kube, &POD.id(self.namespace, &name), &uid).await,
             },
-            ReplicaStep::DeletePod(uid) => self.delete_pod(writer.kube, ordinal, &uid).await,
             ReplicaStep::Retire => self.retire(writer, ordinal).await,
         }
     }

@@ -1,14 +1,17 @@
 //! Standalone mode: trueup does at each apply what Tailscale's operator does all the time.
 
+mod budget;
 mod certificate;
 mod egress;
 mod health;
 mod home;
+mod hosts;
 mod https;
 mod ingress;
 mod keys;
 mod leftovers;
 mod login;
+mod membership;
 mod objects;
 mod observe;
 mod plan;
@@ -23,17 +26,19 @@ mod workload;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-pub use certificate::{has_certificates, listing_warning, read_rival_secrets};
-pub use egress::MOST_EGRESS_PORTS;
+pub use certificate::{has_certificates, listing_warning, read_other_secrets};
+pub use egress::{MOST_EGRESS_PORTS, report as egress_report};
 pub use health::{devices, health};
 pub use home::{confirm_home, remains};
-pub use https::{SHARE_VARIABLE, less_withdrawn, progress};
-pub use ingress::{ServiceStep, check_services, departure, has_member_on, outlives, service_loss, service_name};
+pub use https::{SHARE_VARIABLE, less_withdrawn, progress, with_tls_stated};
+pub use ingress::{check_services, departure, members, service_loss, service_name};
 pub use keys::ReplicaStep;
+pub use membership::ServiceStep;
 pub use objects::ids;
 pub use observe::{Observed, list};
 pub use plan::{plan, tear_down};
-pub use rollout::{NUDGE_ANNOTATION, nudge};
+pub use rollout::{NUDGE_ANNOTATION, ends_hold, nudge};
+pub use roster::Member;
 pub use workload::{MOST_REPLICAS, is_reserved_variable};
 
 use super::ProxyGroups;

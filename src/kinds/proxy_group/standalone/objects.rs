@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::egress::{self, PortMap};
 use super::observe::Observed;
 use super::replica::{self, CONFIG_FILE, DEVICE_ANNOTATION, Replica};
-use super::workload::{HEALTH_PORT, stateful_set};
+use super::workload::{HEALTH_PORT, is_spread, stateful_set};
 use super::{certificate, ingress};
-use crate::api::kube::object::{CONFIG_MAP, ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, text};
+use crate::api::kube::object::{CONFIG_MAP, ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT, STATEFUL_SET, text};
 use crate::api::kube::{Id, Object, ObjectType, Objects};
 use crate::api::tailscale::AuthKey;
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
@@ -54,7 +54,7 @@ impl Rendered {
             config_map: config_map(group, &ports, live),
             secrets: secrets.collect(),
             certificates: certificate::secrets(group),
-            stateful_set: stateful_set(group),
+            stateful_set: stateful_set(group, live.get(&group.id(STATEFUL_SET, group.name)).is_none_or(is_spread)),
             fronts,
         }
     }

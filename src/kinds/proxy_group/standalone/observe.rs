@@ -1,31 +1,30 @@
 //! Reads a standalone group's pods, and its part of the tailnet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Event, Pod};
 
-use super::ingress::service_name;
+use super::budget::Budgets;
+use super::ingress::{self, service_name};
 use super::login::{Login, LoginReader};
 use super::objects::monitor_id;
-use super::{Memory, certificate};
+use super::{Memory, certificate, hosts};
+use crate::api::ApiError;
 use crate::api::kube::object::{NAMESPACE, POD, SECRET, SERVICE, STATEFUL_SET};
 use crate::api::kube::{KubeClient, Object, Objects, Which};
 use crate::api::tailscale::{Host, Service, Tailscale};
-use crate::api::{ApiError, found};
+use crate::kinds::kubernetes::if_allowed;
 use crate::kinds::proxy_group::anchor::GROUP_LABEL;
 use crate::kinds::proxy_group::backend::{BackendService, Backends};
+use crate::kinds::proxy_group::pod_set::PodSet;
 use crate::kinds::proxy_group::settings::Blueprint;
+use crate::kinds::proxy_group::spec::Mode;
 
 #[derive(Default)]
 pub struct Observed {
     pub has_monitors: bool,
-    pub set: Option<StatefulSet>,
-    /// By name.
-    pub pods: BTreeMap<String, Pod>,
-    /// The StatefulSet's, when it lacks a pod.
-    pub events: Vec<Event>,
+    pub pod_set: PodSet,
+    pub budgets: Budgets,
     /// This run has made the StatefulSet's controller try again.
     pub was_nudged: bool,
     /// For each wanted replica, in order.
@@ -34,32 +33,27 @@ pub struct Observed {
     pub services: BTreeMap<String, Service>,
     /// By Service, then by node id. `None` where the credentials may not ask.
     pub hosts: BTreeMap<String, Option<BTreeMap<String, Host>>>,
+    /// The Services that a host of another group carries traffic for, among those whose ports are to change.
+    pub served_by_others: BTreeSet<String>,
     /// The domains whose certificates have expired.
     pub expired: Vec<String>,
-    /// Why a backend in the cluster cannot be reached.
-    pub backend_faults: Vec<String>,
+    pub backends: Backends,
+    /// The names of the Secrets of others that the pods of an HTTPS group could read.
+    pub exposed_secrets: Vec<String>,
 }
 
-fn selector(group: Blueprint) -> String {
-    format!("{GROUP_LABEL}={}", group.name)
+pub fn selector(group: &str) -> String {
+    format!("{GROUP_LABEL}={group}")
 }
 
 /// The objects with the group's label, of the types whose names depend on its settings.
 pub async fn list(kube: KubeClient<'_>, group: Blueprint<'_>) -> Result<Vec<Object>, ApiError> {
-    let (namespace, selector) = (&group.form.namespace, selector(group));
+    let (namespace, selector) = (&group.form.namespace, selector(group.name));
     let (secrets, services) = tokio::try_join!(
         kube.list(SECRET, namespace, Which::Labelled(&selector)),
         kube.list(SERVICE, namespace, Which::Labelled(&selector))
     )?;
     Ok(secrets.into_iter().chain(services).collect())
-}
-
-/// For a read that only adds to a message, and so needs no rights. `None` when they are lacking.
-fn if_allowed<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
-    match result {
-        Err(error) if error.is(403) => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 impl Observed {
@@ -90,38 +84,11 @@ impl Observed {
         held: &Objects,
     ) -> Result<(), ApiError> {
         self.expired = certificate::expired(held, kube.clock().now().into());
-        for pod in kube.list(POD, &group.form.namespace, Which::Labelled(&selector(group))).await? {
-            self.pods.insert(pod.id.name.clone(), pod.typed()?);
-        }
-        let Some(set) = held.get(&group.id(STATEFUL_SET, group.name)) else { return Ok(()) };
-        self.set = Some(set.typed()?);
-        self.was_nudged = memory.has_nudged(set);
-        if self.live_replicas() as usize > self.pods.len() {
-            let events = if_allowed(kube.events(set).await)?.unwrap_or_default();
-            self.events = events.iter().map(Object::typed).collect::<Result<_, _>>()?;
-        }
+        let pods = kube.list(POD, &group.form.namespace, Which::Labelled(&selector(group.name))).await?;
+        let set = held.get(&group.id(STATEFUL_SET, group.name));
+        self.pod_set = PodSet::new(kube, set, &pods).await?;
+        self.was_nudged = set.is_some_and(|set| memory.has_nudged(set));
         Ok(())
-    }
-
-    /// How many pods the StatefulSet asks for now.
-    pub fn live_replicas(&self) -> u32 {
-        self.set.as_ref().and_then(|set| set.spec.replicas).map_or(0, i32::unsigned_abs)
-    }
-
-    /// The revision that all pods should have. `None` until the controller has seen the present template.
-    pub fn revision(&self) -> Option<&str> {
-        let set = self.set.as_ref()?;
-        let status = set.status.as_ref().filter(|status| status.observed_generation >= set.metadata.generation)?;
-        status.update_revision.as_deref()
-    }
-
-    pub fn is_outdated(&self, pod: &Pod) -> bool {
-        let own = pod.metadata.labels.as_ref().and_then(|labels| labels.get("controller-revision-hash"));
-        own.is_some_and(|own| self.revision() != Some(own.as_str()))
-    }
-
-    pub fn has_outdated_pods(&self) -> bool {
-        self.pods.values().any(|pod| self.is_outdated(pod))
     }
 
     pub async fn read_services(&mut self, tailscale: &Tailscale) -> Result<(), ApiError> {
@@ -139,7 +106,7 @@ impl Observed {
         group: Blueprint<'_>,
         held: &mut Objects,
     ) -> Result<(), ApiError> {
-        let reader = LoginReader { kube, tailscale, memory, group, held, pods: &self.pods };
+        let reader = LoginReader { kube, tailscale, memory, group, held, pods: &self.pod_set.pods };
         let reads: Vec<_> = (0..group.settings.replicas()).map(|ordinal| reader.read(ordinal)).collect();
         for (login, state) in try_join_all(reads).await? {
             self.logins.push(login);
@@ -148,34 +115,43 @@ impl Observed {
         Ok(())
     }
 
+    /// The node ids of the group's devices.
+    pub fn devices(&self) -> Vec<String> {
+        self.logins.iter().filter_map(|login| Some(login.device.as_ref()?.id.clone())).collect()
+    }
+
     pub async fn read_hosts(&mut self, tailscale: &Tailscale, group: Blueprint<'_>) -> Result<(), ApiError> {
-        let has_device = self.logins.iter().any(|login| login.device.is_some());
-        for entry in group.settings.offered() {
+        let own = self.devices();
+        for (entry, ports) in ingress::ports(group) {
             let name = service_name(entry);
-            if has_device && self.services.contains_key(&name) {
-                let hosts = if_allowed(found(tailscale.hosts(&name).await))?;
-                self.hosts.insert(name, hosts.map(Option::unwrap_or_default));
+            let Some(service) = self.services.get(&name) else { continue };
+            if service.ports.as_ref() != Some(&ports) && hosts::is_served_by_others(tailscale, &name, &own).await? {
+                self.served_by_others.insert(name.clone());
+            }
+            if !own.is_empty() {
+                self.hosts.insert(name.clone(), hosts::read(tailscale, &name).await?);
             }
         }
         Ok(())
     }
 
-    pub async fn read_backends(&mut self, kube: KubeClient<'_>, group: Blueprint<'_>) -> Result<(), ApiError> {
-        for backend in BackendService::of_all_entries(group) {
-            let namespace = NAMESPACE.cluster_id(&backend.id.namespace);
-            if backend.may_be_outside && if_allowed(kube.get(&namespace).await)?.flatten().is_none() {
+    /// Looks up the backends that are Services of the cluster, as far as the rights allow.
+    pub async fn read_backends<'a>(
+        &mut self,
+        kube: KubeClient<'_>,
+        blueprints: impl Iterator<Item = Blueprint<'a>>,
+    ) -> Result<(), ApiError> {
+        let standalone = blueprints.filter(|blueprint| blueprint.form.mode == Mode::Standalone);
+        let backends = standalone.flat_map(BackendService::of_all_entries);
+        let distinct: BTreeSet<_> = backends.map(|backend| (backend.id, backend.may_be_outside)).collect();
+        for (id, may_be_outside) in distinct {
+            if may_be_outside && if_allowed(kube.get(&NAMESPACE.cluster_id(&id.namespace)).await)?.flatten().is_none() {
                 continue;
             }
-            let Some(service) = if_allowed(kube.get(&backend.id).await)? else { continue };
-            let mut backends = Backends::new();
-            if let Some(service) = service {
-                backends.insert(service.id.clone(), service.typed()?);
-            }
-            if let Err(fault) = backend.check_reachable(&backends) {
-                self.backend_faults.push(format!("an ingress entry carries nothing: {fault}"));
+            if let Some(service) = if_allowed(kube.get(&id).await)? {
+                self.backends.insert(id, service.map(|service| service.typed()).transpose()?);
             }
         }
-        self.backend_faults.dedup();
         Ok(())
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::ingress::{self, ServiceStep};
 use super::keys::ReplicaStep;
+use super::membership::ServiceStep;
 use super::objects::{Rendered, monitor_id};
 use super::replica::{self, Replica};
-use super::{certificate, https, leftovers, repair, rollout};
+use super::{budget, certificate, https, ingress, leftovers, repair, rollout, workload};
 use crate::api::kube::Object;
 use crate::api::kube::object::{SECRET, SERVICE, STATEFUL_SET};
 use crate::kinds::proxy_group::observe::Details;
@@ -24,7 +24,7 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
     if wanted.settings.wants_monitor() && !observed.has_monitors {
         work.warnings.push("the cluster has no ServiceMonitor CRD, so there is no ServiceMonitor yet; apply again once the Prometheus operator is installed".to_owned());
     }
-    work.warnings.extend(observed.backend_faults.iter().cloned());
+    ingress::check_new_backends(wanted, earlier, work.details)?;
     let Rendered { account, role, binding, config_map, secrets, certificates, stateful_set, fronts } = render(wanted);
     let surplus = replica::ordinals(wanted.name, held).split_off(&wanted.settings.replicas());
 
@@ -36,10 +36,8 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
         work.apply(object)?;
     }
     repair::plan(wanted, earlier, secrets, work)?;
-    rollout::guard(wanted, &stateful_set, &surplus, work);
-    for object in [stateful_set].into_iter().chain(fronts) {
-        work.apply(object)?;
-    }
+    roll_out(wanted, stateful_set, &surplus, work)?;
+    fronts.into_iter().try_for_each(|front| work.apply(front))?;
     retire(wanted, earlier, &surplus, work);
     ingress::leave(wanted, work);
     leftovers::plan(wanted, work);
@@ -47,6 +45,17 @@ pub fn plan(wanted: Blueprint, earlier: Option<Blueprint>, work: &mut Work) -> R
     if work.steps.is_empty() {
         rollout::unstick(wanted, work);
     }
+    budget::plan(wanted, work)
+}
+
+fn roll_out(wanted: Blueprint, mut stateful_set: Object, surplus: &BTreeSet<u32>, work: &mut Work) -> Result<()> {
+    let differs = work.differs(&stateful_set)?;
+    // Spreading the pods restarts them, so a group that predates it waits for a change that does so anyway.
+    if !workload::is_spread(&stateful_set) && work.changes(&stateful_set, &["spec", "template"]) {
+        stateful_set = workload::stateful_set(wanted, true);
+    }
+    rollout::guard(wanted, &stateful_set, surplus, work);
+    work.steps.extend(differs.then_some(Step::Apply(stateful_set)));
     Ok(())
 }
 

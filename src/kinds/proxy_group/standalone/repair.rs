@@ -6,7 +6,6 @@ use super::keys::ReplicaStep;
 use super::login::Login;
 use super::objects::Config;
 use super::replica::{self, Replica};
-use super::rollout;
 use crate::api::kube::Object;
 use crate::api::tailscale::Device;
 use crate::kinds::kubernetes::pods;
@@ -33,7 +32,7 @@ pub fn plan(
             continue;
         }
         // A running proxy notices neither that its device is gone nor that it has a new key.
-        let pod = details.standalone.pods.get(&replica::pod_name(wanted.name, ordinal));
+        let pod = details.standalone.pod_set.pods.get(&replica::pod_name(wanted.name, ordinal));
         let (shown, key_step) = repair.provide_key(changed_config);
         let Some(pod) = pod.filter(|pod| pods::is_ready(pod)) else {
             work.diff.extend(shown);
@@ -42,10 +41,10 @@ pub fn plan(
         };
         work.diff.extend(repair.with_restart(shown));
         // Its old device may still carry traffic, so that too waits for its turn.
-        let replicas = details.standalone.live_replicas().min(wanted.settings.replicas());
+        let replicas = details.standalone.pod_set.replicas().min(wanted.settings.replicas());
         restarts.push(repair.step(ReplicaStep::AwaitTurn { replicas }));
         restarts.extend(key_step);
-        restarts.push(repair.step(ReplicaStep::Restart(rollout::uid(pod))));
+        restarts.push(repair.step(ReplicaStep::Restart(pods::uid(pod))));
     }
     // They come last, since each waits for the other pods, which may need their keys first.
     work.steps.extend(restarts);

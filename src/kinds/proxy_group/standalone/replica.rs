@@ -106,7 +106,7 @@ impl Replica {
             device_id: field("device_id"),
             refused_key: state.and_then(|state| state.secret("reissue_authkey")).map(|key| AuthKey(key.into())),
             pod_uid: field("pod_uid"),
-            egress_report: parsed(field(egress::RULES)),
+            egress_report: state.map(egress::report).unwrap_or_default(),
             tailnet: field("device_fqdn")
                 .and_then(|name| Some(name.trim_end_matches('.').split_once('.')?.1.to_lowercase())),
             shown: field("device_fqdn").map(|name| Device {

@@ -33,7 +33,7 @@ fn put_pod(case: &mut Case, ordinal: usize, revision: &str, state: State) {
     };
     let name = format!("out-{ordinal}");
     let metadata = json!({"name": name, "uid": name, "labels": {"controller-revision-hash": revision}});
-    case.details.standalone.pods.insert(name, typed(json!({"metadata": metadata, "status": status})));
+    case.details.standalone.pod_set.pods.insert(name, typed(json!({"metadata": metadata, "status": status})));
 }
 
 fn typed<T: serde::de::DeserializeOwned>(value: Value) -> T {
@@ -52,11 +52,12 @@ fn running(fields: &str) -> Case {
         let state = case.details.held.values().find(|object| object.id.name == name).unwrap().clone();
         case.hold(state.with_secret("device_id", &node).with_secret("pod_uid", &name));
         case.hold(Config::new(group, ordinal as u32).secret(None, Some(&node)));
-        case.details.standalone.logins[ordinal].device = Some(Device { id: node, tags: group.tags() });
+        case.details.standalone.logins[ordinal].device =
+            Some(Device { id: node, tags: group.tags(), ..Device::default() });
         put_pod(&mut case, ordinal, "new", Ready);
     }
     let status = json!({"replicas": 2, "updatedReplicas": 2, "availableReplicas": 2, "updateRevision": "new"});
-    case.details.standalone.set = Some(typed(json!({"spec": {"replicas": 2}, "status": status})));
+    case.details.standalone.pod_set.set = Some(typed(json!({"spec": {"replicas": 2}, "status": status})));
 
     let instance = anchor::instance(case.details.group.as_ref().unwrap().anchor.as_ref().unwrap());
     let comment = Roster::default().with(&Member::new("test", "prod", "out", Some(instance))).comment();
@@ -130,21 +131,23 @@ fn a_rollout_that_an_old_pod_stalls_goes_on_in_the_controllers_order() {
 #[test]
 fn a_refused_pod_is_tried_again_once_and_then_blamed() {
     let mut case = running("type: egress");
-    case.details.standalone.pods.remove("out-1");
-    case.details.standalone.events = vec![typed(json!({"reason": "FailedCreate", "message": "violates PodSecurity"}))];
+    case.details.standalone.pod_set.pods.remove("out-1");
+    case.details.standalone.pod_set.events =
+        vec![typed(json!({"reason": "FailedCreate", "message": "violates PodSecurity"}))];
     assert_eq!(case.steps(), ["nudge"]);
     case.details.standalone.was_nudged = true;
     assert!(case.plan().unwrap().waiting().unwrap().reason.contains("violates PodSecurity"));
 }
 
 #[test]
-fn the_only_pod_that_serves_is_stopped_last_unless_that_could_take_for_ever() {
+fn the_only_pod_that_serves_is_stopped_last() {
     let new_image = "type: egress, image: example.com/proxy:8";
     for (first, change, waits, warns) in [
         (Ready, new_image, false, false),
         (Starting, new_image, true, false),
         (Starting, "type: egress, replicas: 1", true, false),
-        (Broken, new_image, false, true),
+        (Broken, new_image, true, true),
+        (Broken, "type: egress, replicas: 1", true, true),
     ] {
         let mut case = running("type: egress");
         put_pod(&mut case, 0, "new", first);

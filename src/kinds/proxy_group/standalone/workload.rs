@@ -3,7 +3,8 @@
 use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy};
 use k8s_openapi::api::core::v1::{
     ConfigMapVolumeSource, Container, EnvVar, EnvVarSource, HTTPGetAction, Lifecycle, LifecycleHandler,
-    ObjectFieldSelector, PodSpec, PodTemplateSpec, Probe, SecretVolumeSource, SecurityContext, Volume, VolumeMount,
+    ObjectFieldSelector, PodSpec, PodTemplateSpec, Probe, SecretVolumeSource, SecurityContext,
+    TopologySpreadConstraint, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -22,6 +23,7 @@ pub const MOST_REPLICAS: u32 = 32;
 pub const HEALTH_PORT: u16 = 9002;
 pub const CONTAINER: &str = "tailscale";
 const CONFIG_HASH: &str = "trueup/config-hash";
+const SPREAD_ANNOTATION: &str = "trueup/spread";
 const PROXIES_FOLDER: &str = "/etc/proxies";
 const ENABLE_FORWARDING: &str = "echo 1 > /proc/sys/net/ipv4/ip_forward && if [ -e /proc/sys/net/ipv6/conf/all/forwarding ]; then echo 1 > /proc/sys/net/ipv6/conf/all/forwarding; fi";
 const POD_FIELDS: [&str; 10] = [
@@ -70,7 +72,24 @@ pub fn is_reserved_variable(name: &str) -> bool {
     fatal.contains(&name) || wiring.contains(&name)
 }
 
-pub fn stateful_set(group: Blueprint) -> Object {
+/// Whether it was written with the default that spreads its pods over nodes.
+pub fn is_spread(stateful_set: &Object) -> bool {
+    stateful_set.annotation(SPREAD_ANNOTATION).is_some()
+}
+
+/// A preference only, so that a cluster with fewer nodes than replicas still runs them all.
+fn spread_over_nodes(group: Blueprint) -> TopologySpreadConstraint {
+    TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: "kubernetes.io/hostname".to_owned(),
+        when_unsatisfiable: "ScheduleAnyway".to_owned(),
+        label_selector: Some(LabelSelector { match_labels: Some(selector(group)), ..LabelSelector::default() }),
+        ..TopologySpreadConstraint::default()
+    }
+}
+
+/// With `spread`, the pods spread over nodes unless the class has constraints of its own.
+pub fn stateful_set(group: Blueprint, spread: bool) -> Object {
     let spec = StatefulSetSpec {
         replicas: Some(group.settings.replicas().cast_signed()),
         selector: LabelSelector { match_labels: Some(selector(group)), ..LabelSelector::default() },
@@ -86,6 +105,10 @@ pub fn stateful_set(group: Blueprint) -> Object {
     };
     let set = StatefulSet { spec, ..StatefulSet::default() };
     let mut set = group.object(group.id(STATEFUL_SET, group.name), &set);
+    if spread {
+        set = set.with_annotation(SPREAD_ANNOTATION, "true");
+        set.json["spec"]["template"]["spec"]["topologySpreadConstraints"] = json!([spread_over_nodes(group)]);
+    }
     add_class(&mut set.json, group);
     set
 }
