@@ -1,4 +1,9 @@
 _trueup() {
+    local IFS=$'\n'
+    COMPREPLY=($("$1" completions bash --word="$2" -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" 2>/dev/null))
+    IFS=$' \t\n'
+    [[ ${#COMPREPLY[@]} -gt 0 ]] && return 0
+
     local i cur prev opts cmd
     COMPREPLY=()
     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -51,6 +56,9 @@ _trueup() {
                 ;;
             trueup,plan)
                 cmd="trueup__subcmd__plan"
+                ;;
+            trueup,rollback)
+                cmd="trueup__subcmd__rollback"
                 ;;
             trueup,sandbox)
                 cmd="trueup__subcmd__sandbox"
@@ -106,6 +114,9 @@ _trueup() {
             trueup__subcmd__help,plan)
                 cmd="trueup__subcmd__help__subcmd__plan"
                 ;;
+            trueup__subcmd__help,rollback)
+                cmd="trueup__subcmd__help__subcmd__rollback"
+                ;;
             trueup__subcmd__help,sandbox)
                 cmd="trueup__subcmd__help__subcmd__sandbox"
                 ;;
@@ -124,6 +135,9 @@ _trueup() {
             trueup__subcmd__help,validate)
                 cmd="trueup__subcmd__help__subcmd__validate"
                 ;;
+            trueup__subcmd__help__subcmd__sandbox,advance)
+                cmd="trueup__subcmd__help__subcmd__sandbox__subcmd__advance"
+                ;;
             trueup__subcmd__help__subcmd__sandbox,degrade)
                 cmd="trueup__subcmd__help__subcmd__sandbox__subcmd__degrade"
                 ;;
@@ -138,6 +152,9 @@ _trueup() {
                 ;;
             trueup__subcmd__help__subcmd__sandbox,upgrade)
                 cmd="trueup__subcmd__help__subcmd__sandbox__subcmd__upgrade"
+                ;;
+            trueup__subcmd__sandbox,advance)
+                cmd="trueup__subcmd__sandbox__subcmd__advance"
                 ;;
             trueup__subcmd__sandbox,degrade)
                 cmd="trueup__subcmd__sandbox__subcmd__degrade"
@@ -156,6 +173,9 @@ _trueup() {
                 ;;
             trueup__subcmd__sandbox,upgrade)
                 cmd="trueup__subcmd__sandbox__subcmd__upgrade"
+                ;;
+            trueup__subcmd__sandbox__subcmd__help,advance)
+                cmd="trueup__subcmd__sandbox__subcmd__help__subcmd__advance"
                 ;;
             trueup__subcmd__sandbox__subcmd__help,degrade)
                 cmd="trueup__subcmd__sandbox__subcmd__help__subcmd__degrade"
@@ -182,7 +202,7 @@ _trueup() {
 
     case "${cmd}" in
         trueup)
-            opts="-v -q -h -V --sandbox --parallelism --color --verbose --quiet --help --version init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
+            opts="-v -q -h -V --sandbox --parallelism --color --verbose --quiet --help --version init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -208,7 +228,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__apply)
-            opts="-f -o -v -q -h --file --var --target --exclude --auto-approve --keep-going --timeout --output --allow-delete --wave --no-soak --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --file --var --target --exclude --selector --auto-approve --timeout --keep-going --output --allow-delete --wave --no-soak --retry --skip-check --max-wait --ignore-windows --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -234,6 +254,14 @@ _trueup() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -247,6 +275,18 @@ _trueup() {
                     return 0
                     ;;
                 --wave)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip-check)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-wait)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-windows)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -320,12 +360,16 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__completions)
-            opts="-v -q -h --sandbox --parallelism --color --verbose --quiet --help bash elvish fish powershell zsh"
+            opts="-v -q -h --word --sandbox --parallelism --color --verbose --quiet --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --word)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --sandbox)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -346,7 +390,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__describe)
-            opts="-f -o -v -q -h --file --var --eks --profile --region --aks --output --target --exclude --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -o -l -v -q -h --file --var --eks --profile --region --aks --output --target --exclude --selector --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -393,6 +437,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -416,7 +468,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__destroy)
-            opts="-f -o -v -q -h --file --var --target --exclude --auto-approve --keep-going --timeout --output --release --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --file --var --target --exclude --selector --auto-approve --timeout --keep-going --output --release --max-wait --ignore-windows --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -442,6 +494,14 @@ _trueup() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -452,6 +512,14 @@ _trueup() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --max-wait)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-windows)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -474,7 +542,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__diff)
-            opts="-f -o -v -q -h --detailed-exitcode --file --var --eks --profile --region --aks --output --target --exclude --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -o -l -v -q -h --detailed-exitcode --file --var --eks --profile --region --aks --output --target --exclude --selector --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -524,6 +592,14 @@ _trueup() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --sandbox)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -544,7 +620,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__export)
-            opts="-f -o -v -q -h --stack --file --var --target --exclude --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --stack --file --var --target --exclude --selector --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -571,6 +647,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -618,7 +702,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__help)
-            opts="init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
+            opts="init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -799,9 +883,37 @@ _trueup() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        trueup__subcmd__help__subcmd__sandbox)
-            opts="serve degrade fail heal upgrade"
+        trueup__subcmd__help__subcmd__rollback)
+            opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        trueup__subcmd__help__subcmd__sandbox)
+            opts="serve degrade fail heal upgrade advance"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        trueup__subcmd__help__subcmd__sandbox__subcmd__advance)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1008,7 +1120,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__outdated)
-            opts="-f -o -v -q -h --kubernetes --update --detailed-exitcode --file --var --target --exclude --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --kubernetes --update --detailed-exitcode --file --var --target --exclude --selector --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1039,6 +1151,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1132,7 +1252,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__plan)
-            opts="-f -o -v -q -h --file --var --target --exclude --out --detailed-exitcode --destroy --output --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --file --var --target --exclude --selector --out --detailed-exitcode --destroy --retry --output --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1155,6 +1275,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1189,8 +1317,70 @@ _trueup() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        trueup__subcmd__rollback)
+            opts="-l -f -o -v -q -h --exclude --selector --file --var --auto-approve --timeout --allow-delete --output --sandbox --parallelism --color --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parallelism)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         trueup__subcmd__sandbox)
-            opts="-v -q -h --sandbox --parallelism --color --verbose --quiet --help serve degrade fail heal upgrade help"
+            opts="-v -q -h --sandbox --parallelism --color --verbose --quiet --help serve degrade fail heal upgrade advance help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1215,8 +1405,46 @@ _trueup() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        trueup__subcmd__sandbox__subcmd__advance)
+            opts="-f -v -q -h --file --var --sandbox --parallelism --color --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parallelism)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         trueup__subcmd__sandbox__subcmd__degrade)
-            opts="-f -v -q -h --cluster --version --file --var --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -v -q -h --cluster --version --file --var --check --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1239,6 +1467,10 @@ _trueup() {
                     return 0
                     ;;
                 --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --check)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1350,8 +1582,22 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__sandbox__subcmd__help)
-            opts="serve degrade fail heal upgrade help"
+            opts="serve degrade fail heal upgrade advance help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        trueup__subcmd__sandbox__subcmd__help__subcmd__advance)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1604,7 +1850,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__status)
-            opts="-f -o -v -q -h --unhealthy --detailed-exitcode --file --var --target --exclude --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --unhealthy --checks --detailed-exitcode --file --var --target --exclude --selector --eks --profile --region --aks --output --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1627,6 +1873,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1674,7 +1928,7 @@ _trueup() {
             return 0
             ;;
         trueup__subcmd__tags)
-            opts="-f -o -v -q -h --file --var --target --exclude --eks --profile --region --aks --output --detailed-exitcode --sandbox --parallelism --color --verbose --quiet --help"
+            opts="-f -l -o -v -q -h --file --var --target --exclude --selector --eks --profile --region --aks --output --detailed-exitcode --sandbox --parallelism --color --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1697,6 +1951,14 @@ _trueup() {
                     return 0
                     ;;
                 --exclude)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -37,6 +37,7 @@ complete -c trueup -n "__fish_trueup_needs_command" -f -a "init" -d 'Write a fir
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "plan" -d 'Print the changes that would make the fleet match the manifest'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "apply" -d 'Plan, print, ask, apply, and wait until everything is healthy'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "destroy" -d 'Remove what the stack owns, by each resource\'s onRemove, and list what stays'
+complete -c trueup -n "__fish_trueup_needs_command" -f -a "rollback" -d 'Undo the newest change to some resources, at once, and keep the next apply from making it again'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "show" -d 'Print a saved plan, offline'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
 complete -c trueup -n "__fish_trueup_needs_command" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
@@ -71,6 +72,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand plan" -s f -l file -d 'A m
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand plan" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l out -d 'Save the plan, for `apply PLANFILE`' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -80,8 +82,9 @@ complete -c trueup -n "__fish_trueup_using_subcommand plan" -l parallelism -d 'T
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c trueup -n "__fish_trueup_using_subcommand plan" -l detailed-exitcode -d 'Exit with 2 when there are changes'
+complete -c trueup -n "__fish_trueup_using_subcommand plan" -l detailed-exitcode -d 'Exit with 2 when there are changes, or an earlier one is still to be checked'
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -l destroy -d 'Plan the removal of what the stack owns'
+complete -c trueup -n "__fish_trueup_using_subcommand plan" -l retry -d 'Plan to try again what was rolled back'
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand plan" -s h -l help -d 'Print help'
@@ -89,11 +92,15 @@ complete -c trueup -n "__fish_trueup_using_subcommand apply" -s f -l file -d 'A 
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l timeout -d 'The longest that one change may take' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l wave -d 'Stop after this wave' -r
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -l skip-check -d 'Go on without this check, as for a fix of what makes it fail; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -l max-wait -d 'The longest to wait for the next step; if that is further off, exit with 3' -r
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -l ignore-windows -d 'Make changes outside windows and during freezes; the audit block keeps the reason' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -102,7 +109,8 @@ never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l auto-approve -d 'Do not ask'
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l keep-going -d 'Apply the rest when part of the plan has errors; the exit code is still 1'
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -l allow-delete -d 'With --auto-approve, accept a plan with losses, such as a delete, a cleared role or a downgrade'
-complete -c trueup -n "__fish_trueup_using_subcommand apply" -l no-soak -d 'Skip minSuccessTime between waves'
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -l no-soak -d 'Skip the soaks between waves'
+complete -c trueup -n "__fish_trueup_using_subcommand apply" -l retry -d 'Try again what was rolled back'
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand apply" -s h -l help -d 'Print help'
@@ -110,10 +118,13 @@ complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s f -l file -d '
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l timeout -d 'The longest that one change may take' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l max-wait -d 'The longest to wait for the next step; if that is further off, exit with 3' -r
+complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l ignore-windows -d 'Make changes outside windows and during freezes; the audit block keeps the reason' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -125,6 +136,24 @@ complete -c trueup -n "__fish_trueup_using_subcommand destroy" -l release -d 'Re
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand destroy" -s h -l help -d 'Print help'
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax' -r
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l var -d 'Set a variable; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l timeout -d 'The longest that one change may take' -r
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l auto-approve -d 'Do not ask'
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -l allow-delete -d 'With --auto-approve, accept a rollback with losses, such as of a Service that the change added'
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s q -l quiet -d 'Print no progress'
+complete -c trueup -n "__fish_trueup_using_subcommand rollback" -s h -l help -d 'Print help'
 complete -c trueup -n "__fish_trueup_using_subcommand show" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -153,6 +182,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand status" -s f -l file -d 'A
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand status" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
@@ -166,7 +196,8 @@ complete -c trueup -n "__fish_trueup_using_subcommand status" -l color -d 'When 
 always\t''
 never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand status" -l unhealthy -d 'Show only what is unhealthy'
-complete -c trueup -n "__fish_trueup_using_subcommand status" -l detailed-exitcode -d 'Exit with 2 when something is unhealthy'
+complete -c trueup -n "__fish_trueup_using_subcommand status" -l checks -d 'Also run the manifest\'s checks'
+complete -c trueup -n "__fish_trueup_using_subcommand status" -l detailed-exitcode -d 'Exit with 2 when something is unhealthy, or a check does not pass'
 complete -c trueup -n "__fish_trueup_using_subcommand status" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand status" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand status" -s h -l help -d 'Print help'
@@ -181,6 +212,7 @@ json\t''
 markdown\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand describe" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand describe" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -200,6 +232,7 @@ json\t''
 markdown\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand diff" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand diff" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand diff" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand diff" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand diff" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand diff" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -213,6 +246,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand tags" -s f -l file -d 'A m
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand tags" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand tags" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
@@ -252,6 +286,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s f -l file -d 
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
@@ -264,7 +299,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l parallelism -
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l detailed-exitcode -d 'Exit with 2 when an add-on has a newer version, something blocks --kubernetes, or --update changed a pin'
+complete -c trueup -n "__fish_trueup_using_subcommand outdated" -l detailed-exitcode -d 'Exit with 2 when an add-on or an image has a newer version, something blocks --kubernetes, or --update changed a pin'
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand outdated" -s h -l help -d 'Print help'
@@ -273,6 +308,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand export" -s f -l file -d 'A
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l target -d 'Only these addresses and what lies under them, as in \'prod-*/addon/coredns\'; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l exclude -d 'Leave these addresses as they are; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand export" -s l -l selector -d 'Only the clusters with these labels, in kubectl\'s syntax, as in \'env=prod,ring in (1,2)\'' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l eks -d 'Read only this EKS cluster of the region; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l profile -d 'The AWS profile for --region; repeat it for several accounts' -r
 complete -c trueup -n "__fish_trueup_using_subcommand export" -l region -d 'Read every EKS cluster of this region, with no manifest; may repeat' -r
@@ -309,6 +345,7 @@ never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand schema" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand schema" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand schema" -s h -l help -d 'Print help'
+complete -c trueup -n "__fish_trueup_using_subcommand completions" -l word -d 'For the script itself: print the names that complete this word' -r
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -317,20 +354,21 @@ never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -s q -l quiet -d 'Print no progress'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -s h -l help -d 'Print help'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "serve" -d 'Run the sandbox for other clients, and print the environment that leads them to it'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "degrade" -d 'Make the next version of an add-on go DEGRADED'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "fail" -d 'Make the create or update that brings the next version of an add-on fail'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "heal" -d 'Undo `degrade` and `fail`, and make sick add-ons ACTIVE'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "upgrade" -d 'Move EKS clusters to the next Kubernetes minor'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -s q -l quiet -d 'Print no progress'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -s h -l help -d 'Print help'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "serve" -d 'Run the sandbox for other clients, and print the environment that leads them to it'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "degrade" -d 'Make the next change of an add-on, a proxy group or a runner set unhealthy'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "fail" -d 'Make the next change of an add-on fail, or keep the pods of that of another kind from starting'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "heal" -d 'Undo `degrade` and `fail`, and all that came of them'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "upgrade" -d 'Move EKS clusters to the next Kubernetes minor'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "advance" -d 'Move the sandbox\'s clock on'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and not __fish_seen_subcommand_from serve degrade fail heal upgrade advance help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from serve" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from serve" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from serve" -l latency -d 'Delay every reply by this long' -r
@@ -349,9 +387,10 @@ complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_s
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from serve" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l cluster -d 'Only on the clusters that match; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l version -d 'This version, in place of the next one that is applied' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l version -d 'This version of the add-on, in place of its next change' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l var -d 'Set a variable; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l check -d 'Leave the add-on ACTIVE, and make this check of the manifest fail' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
@@ -361,7 +400,7 @@ complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_s
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from degrade" -s h -l help -d 'Print help'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -l cluster -d 'Only on the clusters that match; may repeat' -r
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -l version -d 'This version, in place of the next one that is applied' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -l version -d 'This version of the add-on, in place of its next change' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -l var -d 'Set a variable; may repeat' -r
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from fail" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
@@ -393,32 +432,52 @@ never\t''"
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from upgrade" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from upgrade" -s q -l quiet -d 'Print no progress'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from upgrade" -s h -l help -d 'Print help'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -s f -l file -d 'A manifest, a folder of them, or - for standard input; may repeat [default: trueup.yaml]' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -l var -d 'Set a variable; may repeat' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -l sandbox -d 'Use simulated clouds on loopback, with their state in DIR; no real credential is read' -r -F
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -l parallelism -d 'The most changes under way at once, and the most requests in flight to one account, subscription or cluster' -r
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -l color -d 'When to use colour; NO_COLOR is honoured' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -s v -l verbose -d 'List every cluster and every event; twice, also log each request'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -s q -l quiet -d 'Print no progress'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from advance" -s h -l help -d 'Print help'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "serve" -d 'Run the sandbox for other clients, and print the environment that leads them to it'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "degrade" -d 'Make the next version of an add-on go DEGRADED'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "fail" -d 'Make the create or update that brings the next version of an add-on fail'
-complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "heal" -d 'Undo `degrade` and `fail`, and make sick add-ons ACTIVE'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "degrade" -d 'Make the next change of an add-on, a proxy group or a runner set unhealthy'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "fail" -d 'Make the next change of an add-on fail, or keep the pods of that of another kind from starting'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "heal" -d 'Undo `degrade` and `fail`, and all that came of them'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "upgrade" -d 'Move EKS clusters to the next Kubernetes minor'
+complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "advance" -d 'Move the sandbox\'s clock on'
 complete -c trueup -n "__fish_trueup_using_subcommand sandbox; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "init" -d 'Write a first trueup.yaml for all that is in some regions and subscriptions'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "plan" -d 'Print the changes that would make the fleet match the manifest'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "apply" -d 'Plan, print, ask, apply, and wait until everything is healthy'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "destroy" -d 'Remove what the stack owns, by each resource\'s onRemove, and list what stays'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "show" -d 'Print a saved plan, offline'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "describe" -d 'Show all that is known of one resource: settings, owners, health and recent updates'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "diff" -d 'Show how two clusters differ in versions, configuration and roles'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "tags" -d 'Show AKS clusters and pools by tag keys, with what breaks the manifest\'s rules'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "catalog" -d 'List the add-ons that EKS offers, or one add-on\'s versions, roles and configuration keys'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "outdated" -d 'Compare installed add-on versions with the default and the latest'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "export" -d 'Write a manifest for the add-ons and tags that are live; its plan holds only adoptions'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "placements" -d 'Show each placement\'s clusters and waves, and why each other cluster is out'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "schema" -d 'Print the manifest\'s JSON Schema, for editors'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "sandbox" -d 'Work with the simulated clouds'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "init" -d 'Write a first trueup.yaml for all that is in some regions and subscriptions'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "plan" -d 'Print the changes that would make the fleet match the manifest'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "apply" -d 'Plan, print, ask, apply, and wait until everything is healthy'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "destroy" -d 'Remove what the stack owns, by each resource\'s onRemove, and list what stays'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "rollback" -d 'Undo the newest change to some resources, at once, and keep the next apply from making it again'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "show" -d 'Print a saved plan, offline'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "validate" -d 'Check the manifest, offline, and report every error at once'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "status" -d 'Show what is live, the unhealthy first: version, health, and whether it is in sync'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "describe" -d 'Show all that is known of one resource: settings, owners, health and recent updates'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "diff" -d 'Show how two clusters differ in versions, configuration and roles'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "tags" -d 'Show AKS clusters and pools by tag keys, with what breaks the manifest\'s rules'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "catalog" -d 'List the add-ons that EKS offers, or one add-on\'s versions, roles and configuration keys'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "outdated" -d 'Compare installed add-on versions with the default and the latest'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "export" -d 'Write a manifest for the add-ons and tags that are live; its plan holds only adoptions'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "placements" -d 'Show each placement\'s clusters and waves, and why each other cluster is out'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "schema" -d 'Print the manifest\'s JSON Schema, for editors'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "sandbox" -d 'Work with the simulated clouds'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and not __fish_seen_subcommand_from init plan apply destroy rollback show validate status describe diff tags catalog outdated export placements schema completions sandbox help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "serve" -d 'Run the sandbox for other clients, and print the environment that leads them to it'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "degrade" -d 'Make the next version of an add-on go DEGRADED'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "fail" -d 'Make the create or update that brings the next version of an add-on fail'
-complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "heal" -d 'Undo `degrade` and `fail`, and make sick add-ons ACTIVE'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "degrade" -d 'Make the next change of an add-on, a proxy group or a runner set unhealthy'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "fail" -d 'Make the next change of an add-on fail, or keep the pods of that of another kind from starting'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "heal" -d 'Undo `degrade` and `fail`, and all that came of them'
 complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "upgrade" -d 'Move EKS clusters to the next Kubernetes minor'
+complete -c trueup -n "__fish_trueup_using_subcommand help; and __fish_seen_subcommand_from sandbox" -f -a "advance" -d 'Move the sandbox\'s clock on'
+
+function __fish_trueup_names
+    set -l word (commandline -ct | string replace -r -- '^(--[a-z]+)=' '$1\n')
+    trueup completions fish --word="$word[-1]" -- (commandline -opc)[2..] $word[1..-2] 2>/dev/null | string match -r '.+'
+end
+complete -c trueup -n '__fish_trueup_names >/dev/null' -f -a '(__fish_trueup_names)'
+complete -c trueup -n '__fish_trueup_names >/dev/null' -l target -l exclude -x -a '(__fish_trueup_names)'

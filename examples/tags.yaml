@@ -1,4 +1,4 @@
-# A tag policy for AKS. `trueup tags` shows who breaks it, and `trueup apply` mends what a rule can.
+# A tag policy for AKS. `trueup tags` shows who breaks it, and `trueup apply` fixes what a rule can.
 #   trueup tags  --sandbox -f examples/tags.yaml
 #   trueup apply --sandbox -f examples/tags.yaml
 stack: tag-policy

@@ -82,9 +82,9 @@ impl Clock {
     pub fn now(&self) -> Timestamp {
         let mut readings = self.readings();
         let local = self.local();
-        let Some(lead) = readings.lead() else { return local };
+        let Some(lead) = readings.lead() else { return to_the_millisecond(local) };
         let now = local.checked_add(lead).unwrap_or(Timestamp::MAX).max(readings.told.unwrap_or(Timestamp::MIN));
-        *readings.told.insert(now)
+        to_the_millisecond(*readings.told.insert(now))
     }
 
     /// Takes in the `Date` header of a successful reply. An error may come from a proxy, whose clock is its own.
@@ -127,11 +127,6 @@ impl Clock {
         span.mul_f64(self.scale())
     }
 
-    /// What a time that has passed counts as, against a grace period that was not scaled.
-    pub fn unscaled(&self, lasted: Duration) -> Duration {
-        lasted.div_f64(self.scale())
-    }
-
     /// A limit on real work, which shrinks by half at most: a busy machine is no faster in a simulation.
     pub fn scaled_limit(&self, span: Duration) -> Duration {
         span.mul_f64(self.scale().max(0.5))
@@ -148,12 +143,12 @@ impl Clock {
     }
 }
 
-/// A health's patience is kept as it is given. Whoever waits goes by [`Clock::unscaled`].
-pub fn scaled(patience: Duration) -> Duration {
-    patience
+/// Markers store times, and have little room.
+fn to_the_millisecond(time: Timestamp) -> Timestamp {
+    Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time)
 }
 
-fn is_loopback(url: &str) -> bool {
+pub fn is_loopback(url: &str) -> bool {
     match Url::parse(url).as_ref().ok().and_then(Url::host) {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
@@ -214,7 +209,7 @@ mod tests {
     async fn the_first_reply_overrules_the_local_clock_and_then_time_only_goes_on() {
         let clock = Clock::with_scale(0.01);
         clock.note_date(Server::Cloud, Some("yesterday"));
-        assert_eq!(clock.now(), clock.0.started_locally);
+        assert_eq!(clock.now(), to_the_millisecond(clock.0.started_locally));
         hear(&clock, Server::Cloud, "09:00:00");
         tokio::time::advance(MINUTE).await;
         assert_eq!(shown(&clock), "2020-01-06T09:01:00Z");

@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 8] = [
     &["text", "clock", "file"],
     &["model"],
     &["manifest", "api"],
-    &["fleet"],
+    &["fleet", "rollout", "checks"],
     &["kind"],
     &["kinds", "plan"],
     &["apply", "render"],
@@ -20,6 +20,11 @@ const ROWS: [&[&str]; 8] = [
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
+}
+
+/// A file of tests may build its inputs with any layer.
+fn is_product_code(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "rs") && !path.ends_with("tests.rs")
 }
 
 fn may_use(file: &str, used: &str) -> bool {
@@ -39,7 +44,7 @@ fn every_folder_uses_only_the_layers_under_it() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mention = Regex::new(r"\bcrate::(\w+|\{[^;]*\};)").unwrap();
     let mut faults = Vec::new();
-    for path in sources(&root).iter().filter(|path| path.extension().is_some_and(|end| end == "rs")) {
+    for path in sources(&root).iter().filter(|path| is_product_code(path)) {
         let file = path.strip_prefix(&root).unwrap().to_string_lossy().replace('\\', "/");
         let text = fs::read_to_string(path).unwrap();
         for found in mention.captures_iter(&text) {

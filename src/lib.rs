@@ -15,7 +15,9 @@ mod model;
 mod api;
 mod manifest;
 
+mod checks;
 mod fleet;
+mod rollout;
 
 mod kind;
 

@@ -17,11 +17,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/setup-go@v5
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/setup-go@v6
         with:
           go-version-file: tests/real/go.mod
           cache-dependency-path: tests/real/go.sum

@@ -57,7 +57,7 @@ jobs:
           done
       - name: Package
         run: .ci/release/package archive target/archives "$BINARY" "$TARGET"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: target/archives/
@@ -86,7 +86,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           path: target/archives
           merge-multiple: true

@@ -7,7 +7,7 @@ on:
   push:
     branches: [main]
   schedule:
-    - cron: "17 3 * * *"
+    - cron: "17 * * * *" # Each run does what has become due.
   workflow_dispatch:
     inputs:
       allow-delete:
@@ -26,9 +26,8 @@ env:
 permissions: {}
 
 # A push to a pull request cancels its older plan. Runs that may apply take turns and are never cut short.
-# The drift check has a group of its own, or it would displace an apply that is waiting for its turn.
 concurrency:
-  group: trueup-${{ github.event_name == 'schedule' && 'drift' || github.ref }}
+  group: trueup-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 defaults:
@@ -80,7 +79,7 @@ jobs:
         with:
           version: ${{ env.TRUEUP_VERSION }}
           sha256: ${{ env.TRUEUP_SHA256 }}
-      - uses: aws-actions/configure-aws-credentials@v5
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: ${{ vars.AWS_PLAN_ROLE_ARN }}
           aws-region: ${{ env.AWS_LOGIN_REGION }}
@@ -110,7 +109,7 @@ jobs:
           else
             gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$RUNNER_TEMP/plan.md"
           fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: plan
           path: ${{ runner.temp }}/plan.json
@@ -119,11 +118,9 @@ jobs:
 
   apply:
     needs: plan
-    if: >-
-      needs.plan.outputs.changes == 'true' && github.ref == 'refs/heads/main' &&
-      (github.event_name == 'push' || github.event_name == 'workflow_dispatch')
+    if: needs.plan.outputs.changes == 'true' && github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
     runs-on: ubuntu-24.04
-    # The AWS session lasts as long. For a longer rollout, raise this, role-duration-seconds and the role's own limit.
+    # The AWS session lasts as long. For longer waves, raise this, role-duration-seconds and the role's own limit.
     timeout-minutes: 60
     environment: production
     permissions:
@@ -140,7 +137,7 @@ jobs:
         with:
           version: ${{ env.TRUEUP_VERSION }}
           sha256: ${{ env.TRUEUP_SHA256 }}
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: plan
           path: ${{ runner.temp }}
@@ -152,22 +149,34 @@ jobs:
             echo "::error::The plan has losses, which its summary lists. If they are meant, run this workflow with allow-delete."
             exit 1
           fi
-      - uses: aws-actions/configure-aws-credentials@v5
+      - uses: aws-actions/configure-aws-credentials@v6
         with:
           role-to-assume: ${{ vars.AWS_APPLY_ROLE_ARN }}
           aws-region: ${{ env.AWS_LOGIN_REGION }}
           role-duration-seconds: 3600
-      # With exec, the signal of a cancelled run reaches trueup, which lets requests in flight finish.
+      # Exit code 3 means that the rest is not due yet. The trap passes on the signal of a cancelled run, so that
+      # trueup lets requests in flight finish.
       - name: Apply
-        run: exec trueup apply "$RUNNER_TEMP/plan.json" -o markdown >> "$GITHUB_STEP_SUMMARY"
+        run: |
+          trueup apply "$RUNNER_TEMP/plan.json" --max-wait 0s -o markdown >> "$GITHUB_STEP_SUMMARY" &
+          trap 'kill $!; wait $!' INT TERM
+          wait $! || [[ $? == 3 ]]
 
-  drift:
-    needs: plan
-    if: github.event_name == 'schedule' && needs.plan.outputs.changes == 'true'
+  # Nobody watches a scheduled run. To page somebody, replace this step.
+  alert:
+    needs: [validate, plan, apply]
+    if: failure() && github.event_name != 'pull_request'
     runs-on: ubuntu-24.04
     timeout-minutes: 5
+    permissions:
+      issues: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+      GH_REPO: ${{ github.repository }}
     steps:
-      - name: Report drift
+      - name: Open an issue, unless one is open
         run: |
-          echo "::error::The fleet differs from the manifest, or part of it is unhealthy. This run's summary has the plan."
-          exit 1
+          title="trueup has failed"
+          if [[ $(gh issue list --search "\"$title\" in:title" --json number --jq length) == 0 ]]; then
+            gh issue create --title "$title" --body "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          fi

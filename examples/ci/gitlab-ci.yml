@@ -1,4 +1,4 @@
-# Copy to .gitlab-ci.yml in the project that holds trueup.yaml, and add a nightly pipeline schedule.
+# Copy to .gitlab-ci.yml in the project that holds trueup.yaml, and add an hourly pipeline schedule.
 # trueup's docs/ci.md lists the variables and the cloud identities that it needs.
 variables:
   # REPLACE all three: the address of trueup's releases, a version, and the checksum of its x86_64-unknown-linux-gnu archive.
@@ -48,7 +48,8 @@ validate:
       printf %s "$AZURE_ID_TOKEN" > "$AZURE_FEDERATED_TOKEN_FILE"
       export AWS_WEB_IDENTITY_TOKEN_FILE AZURE_FEDERATED_TOKEN_FILE PATH="$CI_PROJECT_DIR/.trueup/bin:$PATH"
 
-# A plan that failed is posted too, so that an older one does not stand as if it were current.
+# With no COMMENT_TOKEN, the plan is only in the log. A plan that failed is posted too, so that an older one does
+# not stand as if it were current.
 comment:
   extends: .clouds
   stage: plan
@@ -60,23 +61,26 @@ comment:
       code=0
       trueup plan -o markdown > plan.md || code=$?
       cat plan.md
-      curl --fail --silent --show-error --output /dev/null \
-        --header "PRIVATE-TOKEN: $COMMENT_TOKEN" --data-urlencode body@plan.md \
-        "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      if [ -n "${COMMENT_TOKEN:-}" ]; then
+        curl --fail --silent --show-error --output /dev/null \
+          --header "PRIVATE-TOKEN: $COMMENT_TOKEN" --data-urlencode body@plan.md \
+          "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      fi
       exit "$code"
 
 plan:
   extends: .clouds
   stage: plan
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     - trueup plan --out plan.json --color always
   artifacts:
     paths: [plan.json]
     expire_in: 1 week
 
-# Starting this job approves the plan in the log of the job above, losses included.
+# It runs on each merge and every hour, and refuses a plan with losses. Exit code 3 means that the rest is not due yet.
+# Any other failure fails the pipeline, of which GitLab tells its owner.
 apply:
   extends: .clouds
   stage: apply
@@ -87,16 +91,16 @@ apply:
     AWS_ROLE_ARN: $AWS_APPLY_ROLE_ARN
     AZURE_CLIENT_ID: $AZURE_APPLY_CLIENT_ID
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
-      when: manual
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
-    - trueup apply plan.json --color always
+    - trueup apply --auto-approve --max-wait 0s --color always || [ $? = 3 ]
 
-# Fails with exit code 2 for drift, and with 1 when the fleet could not be read.
-drift:
-  extends: .clouds
-  stage: plan
+# Starting this job approves the plan in the log of the job `plan`, losses included.
+apply-losses:
+  extends: apply
   rules:
-    - if: $CI_PIPELINE_SOURCE == "schedule"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      when: manual
+      allow_failure: true
   script:
-    - trueup plan --detailed-exitcode --color always
+    - trueup apply plan.json --max-wait 0s --color always || [ $? = 3 ]

@@ -75,7 +75,7 @@ impl ApiError {
         }
     }
 
-    /// Something that no retry mends, such as missing credentials.
+    /// Something that no retry fixes, such as missing credentials.
     pub fn fatal(message: impl Into<String>) -> Self {
         Self { class: Class::Final, ..Self::unanswered(message) }
     }

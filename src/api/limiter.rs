@@ -1,19 +1,24 @@
 //! Bounds the requests in flight against one quota, and adapts the bound to its replies.
 //!
 //! The bound doubles while replies are good and halves on throttling, since the user's other
-//! automation shares the quota. After the first throttle it grows by one per round of requests.
+//! automation shares the quota. After the first throttle it grows by one per round of requests,
+//! and the requests are [paced](super::pace) too.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
+use super::pace::Pace;
 use crate::clock::Clock;
 
 const FIRST_BOUND: usize = 32;
 const MOST: usize = 128;
-/// A throttled request keeps its slot while it backs off, so a few slots already slow down to any rate.
 const LEAST: usize = 4;
+/// A timer cannot keep a shorter gap between requests.
+const TIMER_STEP: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Priority {
@@ -28,6 +33,9 @@ pub struct Limiter {
     /// Ordinary requests pass it one at a time, so that an urgent one finds at most one of them ahead.
     turnstile: tokio::sync::Mutex<()>,
     window: Mutex<Window>,
+    pace: Mutex<Pace>,
+    /// Paced requests wait here, in the order in which they came.
+    line: tokio::sync::Mutex<()>,
 }
 
 struct Window {
@@ -52,10 +60,29 @@ impl Limiter {
             slots: Semaphore::new(issued),
             turnstile: tokio::sync::Mutex::new(()),
             window: Mutex::new(Window { bound: issued as f64, ceiling, issued, epoch: 0 }),
+            pace: Mutex::default(),
+            line: tokio::sync::Mutex::new(()),
         }
     }
 
-    fn window(&self) -> std::sync::MutexGuard<'_, Window> {
+    pub(super) fn pace(&self) -> MutexGuard<'_, Pace> {
+        self.pace.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits until the pace allows another request.
+    pub(super) async fn turn(&self) {
+        let _first_in_line = self.line.lock().await;
+        let wait = {
+            let (pace, now) = (self.pace(), Instant::now());
+            self.clock.scaled(pace.gap(now)).saturating_sub(pace.idle_time(now))
+        };
+        if wait >= TIMER_STEP {
+            tokio::time::sleep(wait).await;
+        }
+        self.pace().note_sent(Instant::now());
+    }
+
+    fn window(&self) -> MutexGuard<'_, Window> {
         self.window.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -63,6 +63,12 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         result
     }
 
+    /// The value that is held, if there is one. It makes no read.
+    pub fn peek(&self, key: &K) -> Option<V> {
+        let cell = self.cells().get(key)?.clone();
+        cell.try_lock().ok()?.as_ref()?.0.as_ref().ok().cloned()
+    }
+
     pub fn forget(&self, key: &K) {
         self.cells().remove(key);
     }

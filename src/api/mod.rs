@@ -6,7 +6,10 @@ mod error;
 pub mod kube;
 pub mod limiter;
 mod memo;
+pub mod monitoring;
+mod pace;
 pub mod permit;
+pub mod process;
 pub mod retry;
 pub mod tailscale;
 
@@ -26,6 +29,8 @@ pub enum Intent {
     /// As `Read`, for a plan that a later run applies.
     Save,
     Write,
+    /// As `Write`, for a run that only puts recorded values back, and so needs no secret from the environment.
+    RollBack,
 }
 
 pub struct Api {
@@ -33,6 +38,7 @@ pub struct Api {
     pub aws: aws::Aws,
     pub azure: azure::Azure,
     pub kube: kube::Kube,
+    pub monitoring: monitoring::Monitoring,
     pub tailscale: tailscale::Tailscale,
 }
 
@@ -44,6 +50,7 @@ impl Api {
             aws: aws::Aws::new(intent, parallelism, &clock),
             azure: azure::Azure::new(parallelism, &clock),
             kube: kube::Kube::new(parallelism, &clock),
+            monitoring: monitoring::Monitoring::new(parallelism, &clock),
             tailscale: tailscale::Tailscale::new(parallelism, &clock),
             clock,
         }
@@ -70,6 +77,7 @@ impl Api {
         self.aws.forget_reads();
         self.azure.forget_reads();
         self.kube.forget_reads();
+        self.monitoring.forget_reads();
     }
 }
 
@@ -100,12 +108,17 @@ pub fn read_credential(path: impl AsRef<Path>) -> Result<String, ApiError> {
 
 /// An HTTP client that follows no redirect, since one would carry a credential elsewhere.
 pub fn http_client() -> Result<reqwest::Client, ApiError> {
+    http_client_trusting(&["SSL_CERT_FILE"])
+}
+
+/// The first of these variables that is set names the file of authorities.
+fn http_client_trusting(variables: &[&str]) -> Result<reqwest::Client, ApiError> {
     let build = || -> Result<_, Box<dyn std::error::Error>> {
         let mut builder = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("trueup/", env!("CARGO_PKG_VERSION")));
-        // By itself, reqwest reads this variable neither on macOS nor on Windows.
-        if let Some(path) = setting(&["SSL_CERT_FILE"]) {
+        // By itself, reqwest reads SSL_CERT_FILE neither on macOS nor on Windows.
+        if let Some(path) = setting(variables) {
             builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(&std::fs::read(path)?)?);
         }
         Ok(builder.build()?)

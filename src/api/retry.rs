@@ -86,6 +86,9 @@ impl<'a> Request<'a> {
             if slot.is_none() {
                 slot = Some(self.slot().await?);
             }
+            if self.repeat == Repeat::Read {
+                self.waiting(self.limiter.turn()).await?;
+            }
             let started = Instant::now();
             let result = self.attempt(&mut slot, per_attempt.min(left), &attempt).await;
             let error = match result {
@@ -114,14 +117,15 @@ impl<'a> Request<'a> {
 
     /// A write never queues, since its read would grow old. The reads before it have waited their turn.
     async fn slot(&self) -> Result<Slot<'a>, ApiError> {
-        match (self.repeat, self.permit) {
-            (Repeat::Read, None) => Ok(self.limiter.slot(Priority::Ordinary).await),
-            (Repeat::Read, Some(permit)) => {
-                let slot = permit.unless_ended(self.limiter.slot(permit.priority())).await;
-                slot.ok_or_else(|| ApiError::withheld(format!("{} waits for its turn", self.what)))
-            }
-            _ => Ok(self.limiter.slot_now()),
+        if self.repeat != Repeat::Read {
+            return Ok(self.limiter.slot_now());
         }
+        self.waiting(self.limiter.slot(self.permit.map_or(Priority::Ordinary, Permit::priority))).await
+    }
+
+    async fn waiting<T>(&self, queue: impl Future<Output = T>) -> Result<T, ApiError> {
+        let Some(permit) = self.permit else { return Ok(queue.await) };
+        permit.unless_ended(queue).await.ok_or_else(|| ApiError::withheld(format!("{} waits for its turn", self.what)))
     }
 
     /// Sends it once, and tells the limiter how that went. The slot is left only if it may be kept.
@@ -132,6 +136,7 @@ impl<'a> Request<'a> {
         attempt: &impl Fn() -> F,
     ) -> Result<T, ApiError> {
         let (what, started) = (self.what, Instant::now());
+        self.limiter.pace().note_sent(started);
         // Boxed only now: an SDK's future is large, and thousands may be waiting for a slot.
         let mut reply = pin!(timeout(limit, Box::pin(attempt())));
         let reply = match timeout(SLOW, &mut reply).await {
@@ -148,8 +153,14 @@ impl<'a> Request<'a> {
 
         let class = result.as_ref().err().map(|error| error.class);
         match class {
-            None => slot.iter().for_each(Slot::answered),
-            Some(Class::Throttled) => *slot = slot.take().and_then(Slot::throttled),
+            None => {
+                self.limiter.pace().note_accepted(started, Instant::now());
+                slot.iter().for_each(Slot::answered);
+            }
+            Some(Class::Throttled) => {
+                self.limiter.pace().note_refused(started, Instant::now());
+                *slot = slot.take().and_then(Slot::throttled);
+            }
             Some(_) => {}
         }
         match (self.permit.filter(|_| self.repeat != Repeat::Read), class) {
@@ -259,6 +270,37 @@ mod tests {
         assert!(started.elapsed() <= Duration::from_secs(24));
     }
 
+    /// Sends 700 reads to a token bucket. Gives the share that it refused, and the seconds taken.
+    async fn under_a_limit(rate: f64, burst: f64, latency: Duration) -> (f64, f64) {
+        const READS: u32 = 700;
+        let limiter = Limiters::new(512, &Clock::default()).of(String::new());
+        let started = Instant::now();
+        let (bucket, refused) = (Cell::new((burst, started)), Cell::new(0));
+        let reply = || async {
+            sleep(latency / 2).await;
+            let (tokens, filled) = bucket.get();
+            let tokens = (tokens + filled.elapsed().as_secs_f64() * rate).min(burst);
+            let is_accepted = tokens >= 1.0;
+            bucket.set((tokens - f64::from(is_accepted), Instant::now()));
+            refused.set(refused.get() + u32::from(!is_accepted));
+            sleep(latency / 2).await;
+            if is_accepted { Ok(()) } else { Err(ApiError::from_reply(429, "", "no", None)) }
+        };
+        futures::future::try_join_all((0..READS).map(|_| send(&limiter, Repeat::Read, "it", reply))).await.unwrap();
+        (f64::from(refused.get()) / f64::from(READS + refused.get()), started.elapsed().as_secs_f64())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn under_a_rate_limit_few_requests_are_refused_and_the_rate_is_used() {
+        for (rate, burst, milliseconds) in
+            [(10.0, 10.0, 50), (20.0, 20.0, 50), (20.0, 20.0, 200), (20.0, 5.0, 50), (50.0, 50.0, 50)]
+        {
+            let (refused, seconds) = under_a_limit(rate, burst, Duration::from_millis(milliseconds)).await;
+            let slowness = seconds / (700.0 / rate);
+            assert!(refused < 0.1 && slowness < 1.2, "{rate}/s, {burst}, {milliseconds} ms: {refused}, {slowness}");
+        }
+    }
+
     #[tokio::test(start_paused = true)]
     async fn a_write_is_withheld_when_a_later_read_was_held_up() {
         let limiter = Limiters::new(8, &Clock::default()).of(String::new());
@@ -276,7 +318,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_slow_reply_costs_one_more_round_even_where_every_reply_is_slow() {
-        let limiter = Limiters::new(8).of(String::new());
+        let limiter = Limiters::new(8, &Clock::default()).of(String::new());
         for seconds in [[5, 0], [0, 5], [5, 5]] {
             let round = || async {
                 for seconds in seconds {
@@ -288,7 +330,7 @@ mod tests {
                 }
                 answered(&limiter, Repeat::Never, &[200]).await
             };
-            let permit = Permit::new(CancellationToken::new(), MINUTE);
+            let permit = Permit::new(CancellationToken::new(), MINUTE, &Clock::default());
             assert_eq!(permit.round(round()).await, (Some(Class::Withheld), 0), "{seconds:?}");
             assert_eq!(permit.round(round()).await, (None, 1), "{seconds:?}");
         }

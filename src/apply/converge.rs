@@ -92,7 +92,7 @@ impl Convergence<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// `Ok` when another round may mend it. Whether a request took effect is settled by the next
+    /// `Ok` when another round may fix it. Whether a request took effect is settled by the next
     /// read, never by sending it again blind.
     async fn recover(&mut self, error: anyhow::Error) -> Result<()> {
         if error.is::<Stale>() && self.writes < MOST_WRITES {
@@ -115,9 +115,7 @@ impl Convergence<'_> {
         let is_excused = self.resource.heals_slowly() && self.task.has_written();
         if is_excused || !waiting.is_unhealthy() {
             self.unwell_since = None;
-        } else if waiting
-            .is_overdue(self.task.clock().unscaled(self.unwell_since.get_or_insert_with(Instant::now).elapsed()))
-        {
+        } else if waiting.is_overdue(self.unwell_since.get_or_insert_with(Instant::now).elapsed(), self.task.clock()) {
             bail!("{}", waiting.reason);
         }
         self.watch.pause(&waiting.reason).await

@@ -1,29 +1,36 @@
-//! The one executor: reverts first, then waves behind their gates, and removals last.
+//! The one executor. It asks the rollout what is next, does that, and tells it how it went.
 
 mod converge;
-mod gate;
+mod observe;
+mod rollback;
 mod schedule;
 mod stage;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::Instant;
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
+use crate::clock::Clock;
 use crate::kind::{Finding, Task};
-use crate::manifest::Section;
-use crate::model::{Address, Change, Ending, Progress, Report, State};
-use crate::plan::gate::{Gate, Shut};
-use crate::plan::{Earliest, FullPlan, Planner};
+use crate::model::{Action, Address, Change, Ending, Progress, Report, State, Way};
+use crate::plan::{FullPlan, Planner};
+use crate::rollout::{Delay, Id, Member, Next, Rollout, StepState};
 use crate::text::redact;
+
+const SHORTEST_BETWEEN_LOOKS: Duration = Duration::from_secs(10);
+const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(60);
+/// A canary that fails and recovers within a soak should still be seen.
+const LOOKS_IN_A_WAIT: u32 = 10;
 
 pub struct Options {
     pub timeout: Duration,
     pub parallelism: usize,
-    pub last_wave: Option<u32>,
-    pub no_soak: bool,
+    /// The longest wait for one next step.
+    pub max_wait: Duration,
+    pub skipped_checks: Vec<String>,
 }
 
 struct Run<'a> {
@@ -32,17 +39,12 @@ struct Run<'a> {
     options: &'a Options,
     progress: &'a Arc<dyn Progress>,
     stop: &'a CancellationToken,
-    items: HashMap<&'a Address, &'a Finding>,
-    gate: Gate<'a>,
-    /// When the gate's evidence on each resource was read. A resource that has been changed since has no entry.
-    read_at: HashMap<&'a Address, Instant>,
-    endings: BTreeMap<&'a Address, Ending>,
-}
-
-/// Why the rest of the plan was not started.
-enum Halt {
-    Asked(String),
-    Gate { reason: String, why: Shut },
+    rollout: Rollout<'a>,
+    ids: HashMap<&'a Address, Id>,
+    changes: HashMap<Id, &'a Change>,
+    endings: BTreeMap<Id, Ending>,
+    /// What has gone wrong, beside the endings and the gates.
+    problems: Vec<String>,
 }
 
 /// Carries out `full.plan`. Once `stop` is cancelled nothing new starts.
@@ -53,150 +55,147 @@ pub async fn run(
     progress: &Arc<dyn Progress>,
     stop: &CancellationToken,
 ) -> Report {
-    let items = full.items_by_address();
-    let read_at = items.keys().map(|address| (*address, full.read_at)).collect();
-    let gate = full.gate(&planner.scope);
-    let mut run = Run { planner, full, options, progress, stop, items, gate, read_at, endings: BTreeMap::new() };
-    let (reason, stopped) = match run.stages().await {
-        Ok(()) => (None, None),
-        Err(Halt::Asked(reason)) => (Some(reason), None),
-        Err(Halt::Gate { reason, why }) => {
-            let stopped = format!("{reason}: {}", redact::scrub(&why.to_string()));
-            (Some(reason), Some(stopped))
+    let ids: HashMap<_, _> = full.items.iter().enumerate().map(|(id, item)| (&item.address, id)).collect();
+    let changes = full.plan.changes.iter().map(|change| (ids[&change.address], change)).collect();
+    let rollout = full.rollout(&planner.scope, planner.flags);
+    let (endings, problems) = (BTreeMap::new(), Vec::new());
+    let mut run = Run { planner, full, options, progress, stop, rollout, ids, changes, endings, problems };
+    let next_due = run.drive().await;
+    run.report(next_due)
+}
+
+impl Run<'_> {
+    fn clock(&self) -> &Clock {
+        &self.planner.session.api.clock
+    }
+
+    /// It returns the wait that it has left for a later run, if there is one.
+    async fn drive(&mut self) -> Option<(Timestamp, String)> {
+        let stop = self.stop;
+        let mut announced = None;
+        let mut interval = Duration::ZERO;
+        while !stop.is_cancelled() {
+            let now = self.clock().now();
+            match self.rollout.next(now) {
+                Next::Start(stage, ids) => {
+                    self.stage(stage, ids).await;
+                    self.rollout.time_passed();
+                }
+                Next::Observe(ids) => drop(stop.run_until_cancelled(self.observe(ids)).await),
+                Next::WaitUntil(time, why) => {
+                    let left = time.duration_since(now).unsigned_abs();
+                    if left > self.options.max_wait {
+                        return Some((time, why));
+                    }
+                    if announced.replace(time) != Some(time) {
+                        self.progress.waiting(&format!("Until {time:.0}, {why}"));
+                        let [shortest, longest] =
+                            [SHORTEST_BETWEEN_LOOKS, LONGEST_BETWEEN_LOOKS].map(|span| self.clock().scaled(span));
+                        interval = (left / LOOKS_IN_A_WAIT).clamp(shortest, longest);
+                    }
+                    stop.run_until_cancelled(tokio::time::sleep(left.min(interval))).await;
+                    self.rollout.time_passed();
+                }
+                Next::RollBack(rollback) => {
+                    self.roll_back(rollback).await;
+                    break;
+                }
+                Next::Stop(_) | Next::Done => break,
+            }
         }
-    };
-    let result = |change: &Change| {
-        run.endings.get(&change.address).cloned().unwrap_or_else(|| ending(change, State::NotStarted, reason.clone()))
-    };
-    Report {
-        results: full.plan.changes.iter().map(result).collect(),
-        stopped,
-        last_wave: options.last_wave,
-        is_interrupted: stop.is_cancelled(),
+        None
+    }
+
+    fn report(mut self, next_due: Option<(Timestamp, String)>) -> Report {
+        let is_interrupted = self.stop.is_cancelled();
+        let stalls = self.rollout.stalls(self.clock().now());
+        let cut_short = if is_interrupted { "interrupted" } else { "the run stopped to roll a wave back" };
+        let advice = if self.planner.is_rolling_out() { self.advice() } else { self.advice_after_rollback() };
+        let mut results = Vec::new();
+        for change in &self.full.plan.changes {
+            let id = self.ids[&change.address];
+            results.push(self.endings.remove(&id).unwrap_or_else(|| {
+                let stall = stalls.get(&id).filter(|_| !is_interrupted);
+                let why = stall.map_or_else(|| cut_short.to_owned(), |stall| stall.summary());
+                let is_excused = stall.is_some_and(|stall| matches!(stall.delay, Delay::Until(..) | Delay::Asked(_)));
+                Ending { is_excused, ..ending(change, State::NotStarted, Some(why)) }
+            }));
+        }
+        // What an earlier run changed, and this one has rolled back, is in no plan.
+        results.extend(std::mem::take(&mut self.endings).into_values());
+
+        let mut stopped = std::mem::take(&mut self.problems);
+        if !is_interrupted && stopped.is_empty() {
+            stopped = self.rollout.reasons_to_stop(&stalls);
+        }
+        let mut report = Report { results, stopped, next_due, is_interrupted };
+        if report.has_failed() {
+            report.stopped.extend(advice);
+        }
+        report.stopped.iter_mut().for_each(|reason| *reason = redact::scrub(reason).into_owned());
+        report
+    }
+
+    /// How to undo what has failed.
+    fn advice(&self) -> Option<String> {
+        let can_be_undone = |(member, item): &(&Member, &Finding)| {
+            let record = &member.evidence.record;
+            let is_suspect = member.evidence.health.is_unhealthy() || record.seen.is_unconfirmed();
+            let is_bad = is_suspect && member.is_failing() && record.way == Way::Forward && record.replaced.is_some();
+            let has_failed = member.state() == Some(StepState::Failed) && !record.goes_back();
+            let is_undone =
+                self.endings.get(&self.ids[member.address]).is_some_and(|end| end.status == State::RolledBack);
+            !is_undone && (is_bad || (has_failed && item.outcome.as_ref().is_ok_and(|outcome| outcome.is_on_record)))
+        };
+        let members = self.rollout.members.iter().zip(&self.full.items).filter(can_be_undone);
+        let patterns: BTreeSet<_> = members.map(|(member, _)| format!("'*/{}'", member.address.resource())).collect();
+        let patterns = Vec::from_iter(patterns).join(" ");
+        (!patterns.is_empty()).then(|| format!("to undo the last change, run `trueup rollback {patterns}`"))
+    }
+
+    fn advice_after_rollback(&self) -> Option<String> {
+        let has_failed = |member: &Member| {
+            member.state() == Some(StepState::Failed) && self.full.plan.reverts.contains(member.address)
+        };
+        let advice =
+            "a rollback undoes only the last change; if an earlier one is to blame, apply the file from before that";
+        self.rollout.members.iter().any(has_failed).then(|| advice.to_owned())
+    }
+
+    fn finish(&mut self, id: Id, ending: Ending) {
+        let state = match ending.status {
+            State::Done => StepState::Done,
+            State::Failed => StepState::Failed,
+            State::Running | State::NotStarted | State::RolledBack => StepState::Dropped,
+        };
+        self.progress.finished(&ending);
+        self.rollout.ended(id, state);
+        self.endings.insert(id, ending);
+    }
+
+    fn task(&self, id: Id) -> Task {
+        let member = &self.rollout.members[id];
+        let (session, address) = (self.planner.session.clone(), member.address.clone());
+        let mut task = Task::new(session, address, self.options.timeout, self.stop.clone(), self.progress.clone());
+        task.is_watched = member.is_watched() && self.planner.is_rolling_out();
+        task
     }
 }
 
 fn ending(change: &Change, status: State, message: Option<String>) -> Ending {
-    let message = message.map(|message| redact::scrub(&message).into_owned());
+    ending_of(&change.address, change.action, change.wave, status, message)
+}
+
+fn ending_of(address: &Address, action: Action, wave: u32, status: State, message: Option<String>) -> Ending {
     Ending {
-        address: change.address.clone(),
-        action: change.action,
-        wave: change.wave,
+        address: address.clone(),
+        action,
+        wave,
         status,
-        message,
+        message: message.map(|message| redact::scrub(&message).into_owned()),
         notes: Vec::new(),
         operations: Vec::new(),
         stays: false,
-    }
-}
-
-impl<'a> Run<'a> {
-    async fn stages(&mut self) -> Result<(), Halt> {
-        let full = self.full;
-        let mut reverts = Vec::new();
-        let mut by_wave: BTreeMap<u32, Vec<&Change>> = BTreeMap::new();
-        let mut removals = Vec::new();
-        for change in &full.plan.changes {
-            if full.plan.reverts.contains(&change.address) {
-                reverts.push(change);
-            } else if full.last_removals.contains(&change.address) {
-                removals.push(change);
-            } else {
-                by_wave.entry(change.wave).or_default().push(change);
-            }
-        }
-
-        if !reverts.is_empty() {
-            self.stage("Going back", reverts).await;
-        }
-        let last = full.plan.waves.len() as u32;
-        let is_last_soaked = by_wave.contains_key(&last);
-        for (wave, changes) in by_wave {
-            self.enter(wave, self.soak(wave), &format!("wave {wave} was not started")).await?;
-            self.stage(&full.plan.wave_title(wave), changes).await;
-        }
-        if removals.is_empty() {
-            return Ok(());
-        }
-        // Removals end the last wave, so they stand behind its gate even when it has nothing else.
-        let reason = "the removals were not started";
-        let soak = if is_last_soaked { Duration::ZERO } else { self.soak(last) };
-        self.enter(last, soak, reason).await?;
-        if last > 1 {
-            self.check_endings(last + 1).map_err(|why| Halt::Gate { reason: reason.to_owned(), why })?;
-        }
-        self.removals(removals).await;
-        Ok(())
-    }
-
-    fn soak(&self, wave: u32) -> Duration {
-        if self.options.no_soak { Duration::ZERO } else { self.gate.soak(wave) }
-    }
-
-    async fn enter(&mut self, wave: u32, soak: Duration, reason: &str) -> Result<(), Halt> {
-        if let Some(limit) = self.options.last_wave.filter(|limit| wave > *limit) {
-            return Err(Halt::Asked(format!("--wave {limit} stops before it")));
-        }
-        let verdict = self.pass_gate(wave, soak).await;
-        if self.stop.is_cancelled() {
-            return Err(Halt::Asked("interrupted".to_owned()));
-        }
-        verdict.map_err(|why| Halt::Gate { reason: reason.to_owned(), why })
-    }
-
-    fn skip(&mut self, change: &'a Change, why: String) {
-        self.finish(change, ending(change, State::NotStarted, Some(why)));
-    }
-
-    fn finish(&mut self, change: &'a Change, ending: Ending) {
-        self.progress.finished(&ending);
-        self.read_at.remove(&change.address);
-        self.endings.insert(&change.address, ending);
-    }
-
-    /// Whether the resource's change went wrong, could not be planned, or is held back by its entry's pause.
-    fn has_failed(&self, address: &Address) -> bool {
-        if let Some(ending) = self.endings.get(address) {
-            return ending.status != State::Done;
-        }
-        let is_held_back = |item: &Finding| item.paused.is_some() && item.action().is_some();
-        let item = self.items.get(address).filter(|item| item.in_scope && item.cluster.paused.is_none());
-        item.is_some_and(|item| item.outcome.is_err() || is_held_back(item))
-    }
-
-    /// A removal may be one half of a move, so it waits for its namesakes on other clusters.
-    async fn removals(&mut self, removals: Vec<&'a Change>) {
-        let full = self.full;
-        let failed = full.items.iter().filter(|item| item.is_declared && self.has_failed(&item.address));
-        let failed: HashMap<_, _> = failed.map(|item| (item.address.resource(), &item.address)).collect();
-        let mut due = Vec::new();
-        for change in removals {
-            if let Some(address) = failed.get(change.address.resource()) {
-                self.skip(change, format!("removals come last, and {address} did not succeed"));
-            } else if let Some(address) = self.unread_destination(self.items[&change.address]) {
-                let advice = "mend that, or name it in --exclude";
-                self.skip(change, format!("removals come last, and {address} cannot be read; {advice}"));
-            } else {
-                due.push(change);
-            }
-        }
-        if !due.is_empty() {
-            self.stage("Removals", due).await;
-        }
-    }
-
-    /// An unread cluster to which a placement may be moving the item.
-    fn unread_destination(&self, item: &Finding) -> Option<&'a Address> {
-        if !self.planner.manifest.sections.get(item.kind).is_some_and(Section::uses_placements) {
-            return None;
-        }
-        let reached = self.full.unread.iter().filter(|unread| unread.earliest != Earliest::Never);
-        let mut addresses = reached.map(|unread| &unread.address);
-        addresses.find(|address| address.noun() == item.address.noun() && !self.planner.scope.excludes(address))
-    }
-
-    fn task(&self, address: &Address) -> Task {
-        let session = self.planner.session.clone();
-        Task::new(session, address.clone(), self.options.timeout, self.stop.clone(), self.progress.clone())
+        is_excused: false,
     }
 }

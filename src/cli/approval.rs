@@ -4,11 +4,13 @@ use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 
-use super::args::{Format, RunArgs};
+use super::args::{ConsentArgs, Format};
 use super::console::{self, Console};
 use crate::model::{Change, Pins, Plan, PlanError, Servers};
+use crate::plan::FullPlan;
 use crate::plan::saved::SavedPlan;
 use crate::render::text::{self, BOLD, RED};
+use crate::rollout::Flags;
 use crate::text::{counted, list_some};
 
 pub enum Approval {
@@ -24,17 +26,22 @@ pub enum Losses {
     Refused,
 }
 
+impl Losses {
+    pub fn allowed_if(is_allowed: bool) -> Self {
+        if is_allowed { Self::Allowed } else { Self::Refused }
+    }
+}
+
 /// What else bears on whether a plan may be applied.
 pub struct Terms {
-    pub keep_going: bool,
-    pub last_wave: Option<u32>,
+    pub flags: Flags,
     /// The Kubernetes API servers that the plan was read from.
     pub servers: Servers,
 }
 
 impl Approval {
     /// Fails before anything is read when nobody could be asked.
-    pub fn new(run: &RunArgs, losses: Losses) -> Result<Self> {
+    pub fn new(run: &ConsentArgs, losses: Losses) -> Result<Self> {
         ensure!(
             run.auto_approve || std::io::stdin().is_terminal(),
             "there is no terminal to ask at; pass --auto-approve, or apply a saved plan"
@@ -54,34 +61,36 @@ impl Approval {
     }
 
     /// Why nothing may be written. Empty when the plan is approved.
-    pub async fn refusals(&self, plan: &Plan, terms: &Terms, console: Console) -> Result<Vec<PlanError>> {
+    pub async fn refusals(&self, full: &FullPlan, terms: &Terms, console: Console) -> Result<Vec<PlanError>> {
+        let plan = &full.plan;
         let since = |why: &str| vec![PlanError::of_run(format!("nothing was changed, since {why}"))];
+        if let Self::Saved(saved) = self {
+            let mut objections = saved.objections(full, &terms.servers)?;
+            if !objections.is_empty() {
+                objections.extend(since("the manifest or the fleet has moved since the plan was saved; plan again"));
+                return Ok(objections);
+            }
+        }
         if plan.changes.is_empty() {
             return Ok(Vec::new());
         }
-        if !plan.errors.is_empty() && !terms.keep_going {
-            return Ok(since("the plan is incomplete; mend the errors, or pass --keep-going to apply the rest"));
+        if terms.flags.only_reverts && plan.reverts.is_empty() {
+            return Ok(since("the plan is incomplete; fix the errors, or pass --keep-going to apply the rest"));
         }
-        let due = plan.changes.iter().filter(|change| terms.last_wave.is_none_or(|last| change.wave <= last));
+        let due = plan
+            .up_to(terms.flags.last_wave)
+            .filter(|change| !terms.flags.only_reverts || plan.reverts.contains(&change.address));
         let losses: Vec<_> = due.flat_map(losses_of).collect();
         Ok(match self {
-            Self::Saved(saved) => {
-                let mut objections = saved.objections(plan, &terms.servers)?;
-                if !objections.is_empty() {
-                    objections
-                        .extend(since("the manifest or the fleet has moved since the plan was saved; plan again"));
-                }
-                objections
-            }
             Self::Automatic(Losses::Refused) if !losses.is_empty() => since(&format!(
                 "the plan has {}: {}; pass --allow-delete if that is meant",
                 counted(losses.len(), "loss", "losses"),
                 list_some(&losses)
             )),
-            Self::Typed if !ask(plan, losses.len(), terms.last_wave, console).await? => {
+            Self::Typed if !ask(plan, losses.len(), terms.flags.last_wave, console).await? => {
                 since("the answer was not `yes`")
             }
-            Self::Automatic(_) | Self::Typed => Vec::new(),
+            Self::Automatic(_) | Self::Typed | Self::Saved(_) => Vec::new(),
         })
     }
 }

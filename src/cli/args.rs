@@ -63,6 +63,9 @@ pub enum Command {
     /// Remove what the stack owns, by each resource's onRemove, and list what stays
     #[command(after_help = "Example:\n  trueup destroy --release --target prod-us/addon/coredns")]
     Destroy(DestroyArgs),
+    /// Undo the newest change to some resources, at once, and keep the next apply from making it again
+    #[command(after_help = "Example:\n  trueup rollback '*/addon/coredns'")]
+    Rollback(RollbackArgs),
     /// Print a saved plan, offline
     #[command(after_help = "Example:\n  trueup show plan.json -o markdown")]
     Show {
@@ -133,12 +136,15 @@ pub struct PlanArgs {
     /// Save the plan, for `apply PLANFILE`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
-    /// Exit with 2 when there are changes
+    /// Exit with 2 when there are changes, or an earlier one is still to be checked
     #[arg(long)]
     pub detailed_exitcode: bool,
     /// Plan the removal of what the stack owns
     #[arg(long)]
     pub destroy: bool,
+    /// Plan to try again what was rolled back
+    #[arg(long, conflicts_with = "destroy")]
+    pub retry: bool,
     #[command(flatten)]
     pub output: Output,
 }
@@ -146,7 +152,7 @@ pub struct PlanArgs {
 #[derive(Args)]
 pub struct ApplyArgs {
     /// A file from `plan --out`: apply exactly that, without asking
-    #[arg(value_name = "PLANFILE", conflicts_with_all = ["target", "exclude", "selector"])]
+    #[arg(value_name = "PLANFILE", conflicts_with_all = ["target", "exclude", "selector", "retry"])]
     pub plan_file: Option<PathBuf>,
     #[command(flatten)]
     pub run: RunArgs,
@@ -156,9 +162,49 @@ pub struct ApplyArgs {
     /// Stop after this wave
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub wave: Option<u32>,
-    /// Skip minSuccessTime between waves
+    /// Skip the soaks between waves
     #[arg(long)]
     pub no_soak: bool,
+    /// Try again what was rolled back
+    #[arg(long)]
+    pub retry: bool,
+    /// Go on without this check, as for a fix of what makes it fail; may repeat
+    #[arg(long, value_name = "NAME")]
+    pub skip_check: Vec<String>,
+    #[command(flatten)]
+    pub pace: PaceArgs,
+}
+
+#[derive(Args, Default)]
+pub struct PaceArgs {
+    /// The longest to wait for the next step; if that is further off, exit with 3
+    #[arg(long, value_name = "TIME", default_value = "2h", value_parser = humantime::parse_duration)]
+    pub max_wait: Duration,
+    /// Make changes outside windows and during freezes; the audit block keeps the reason
+    #[arg(long, value_name = "REASON", value_parser = reason)]
+    pub ignore_windows: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RollbackArgs {
+    /// The resources to look at, as in 'prod-*/addon/coredns'
+    #[arg(value_name = "PATTERN", required = true)]
+    pub patterns: Vec<String>,
+    /// Leave these addresses as they are; may repeat
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Only the clusters with these labels, in kubectl's syntax
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    pub selector: Vec<String>,
+    #[command(flatten)]
+    pub manifest: ManifestArgs,
+    #[command(flatten)]
+    pub consent: ConsentArgs,
+    /// With --auto-approve, accept a rollback with losses, such as of a Service that the change added
+    #[arg(long)]
+    pub allow_delete: bool,
+    #[command(flatten)]
+    pub output: Output,
 }
 
 #[derive(Args)]
@@ -168,6 +214,8 @@ pub struct DestroyArgs {
     /// Remove only the stack's markers, and leave every resource in place
     #[arg(long)]
     pub release: bool,
+    #[command(flatten)]
+    pub pace: PaceArgs,
 }
 
 #[derive(Args)]
@@ -176,17 +224,23 @@ pub struct RunArgs {
     pub manifest: ManifestArgs,
     #[command(flatten)]
     pub scope: ScopeArgs,
-    /// Do not ask
-    #[arg(long)]
-    pub auto_approve: bool,
+    #[command(flatten)]
+    pub consent: ConsentArgs,
     /// Apply the rest when part of the plan has errors; the exit code is still 1
     #[arg(long)]
     pub keep_going: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct ConsentArgs {
+    /// Do not ask
+    #[arg(long)]
+    pub auto_approve: bool,
     /// The longest that one change may take
     #[arg(long, value_name = "TIME", default_value = "20m", value_parser = time_limit)]
     pub timeout: Duration,
-    #[command(flatten)]
-    pub output: Output,
 }
 
 #[derive(Args, Clone, Default)]
@@ -234,6 +288,10 @@ pub enum Format {
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+}
+
+fn reason(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("say why, as in \"incident 42\"")
 }
 
 /// Zero would send each write and then fail it, and elsewhere it means "no limit".

@@ -4,12 +4,14 @@ mod apply;
 mod approval;
 mod args;
 mod clusters;
+mod commit;
 mod completions;
 mod console;
 mod describe;
 mod export;
 mod init;
 mod kinds;
+mod live;
 mod placements;
 mod plan;
 #[cfg_attr(not(feature = "sandbox"), path = "no_sandbox.rs")]
@@ -50,6 +52,7 @@ fn dispatch(command: Command, global: Global, console: Console) -> Result<u8> {
         Command::Plan(args) => plan::run(&args, &global, console),
         Command::Apply(args) => apply::apply(args, global, console),
         Command::Destroy(args) => apply::destroy(args, &global, console),
+        Command::Rollback(args) => apply::rollback(args, &global, console),
         Command::Show { file, .. } => plan::show(&file, console),
         Command::Validate { manifest, .. } => validate::run(&manifest, console),
         Command::Init(args) => init::run(&args, &global, console),
@@ -75,6 +78,7 @@ fn console_for(command: &Command, global: &Global) -> Console {
         Command::Plan(args) => ("plan", args.output.format),
         Command::Apply(args) => ("apply", args.run.output.format),
         Command::Destroy(args) => ("destroy", args.run.output.format),
+        Command::Rollback(args) => ("rollback", args.output.format),
         Command::Show { output, .. } => ("show", output.format),
         Command::Validate { output, .. } => ("validate", output.format),
         Command::Status(args) => ("status", args.output.format),
@@ -96,7 +100,7 @@ fn console_for(command: &Command, global: &Global) -> Console {
 fn document_of(command: &Command) -> Document {
     match command {
         Command::Plan(_) | Command::Show { .. } => Document::Plan,
-        Command::Apply(_) | Command::Destroy(_) => Document::Report,
+        Command::Apply(_) | Command::Destroy(_) | Command::Rollback(_) => Document::Report,
         Command::Status(_)
         | Command::Describe(_)
         | Command::Diff(_)

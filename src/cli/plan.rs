@@ -16,7 +16,8 @@ pub fn run(args: &PlanArgs, global: &Global, console: Console) -> Result<u8> {
     let goal = if args.destroy { Goal::Destroy } else { Goal::Converge };
     let intent = if args.out.is_some() { Intent::Save } else { Intent::Read };
     setup::connected(global, args.manifest.load()?, intent, async |connection| {
-        let planner = connection.planner(scope, goal).await?;
+        let mut planner = connection.planner(scope, goal).await?;
+        planner.flags.retries = args.retry;
         let full = connection.plan(&planner, &Pins::new()).await?;
         if let Some(path) = &args.out {
             let options = Options {
@@ -26,16 +27,16 @@ pub fn run(args: &PlanArgs, global: &Global, console: Console) -> Result<u8> {
                 excludes: args.scope.exclude.clone(),
                 selectors: args.scope.selector.clone(),
                 destroy: args.destroy,
+                retry: args.retry,
                 sandbox: global.sandbox.clone(),
             };
             SavedPlan::new(&planner, &full, options, connection.audit().await)?.write(path)?;
         }
         console.plan(&full.plan)?;
-        Ok(match full.plan {
-            plan if !plan.errors.is_empty() => 1,
-            plan if args.detailed_exitcode && !plan.changes.is_empty() => 2,
-            _ => 0,
-        })
+        if !full.plan.errors.is_empty() {
+            return Ok(1);
+        }
+        Ok(if args.detailed_exitcode && full.has_work() { 2 } else { 0 })
     })
 }
 

@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
 use super::args::{Format, Global, ManifestArgs};
 use super::console::Console;
-use super::sandbox_args::{Command, ServeArgs, TroubleArgs};
+use super::sandbox_args::{Advance, Command, DegradeArgs, ServeArgs, TroubleArgs};
 use super::signals::Signals;
 use super::{console, kinds};
 use crate::kind::Prerequisite;
@@ -19,9 +19,9 @@ use crate::model::cluster::{KubeAccess, KubeSource};
 use crate::model::tags::Tags;
 use crate::model::{Aks, Cloud, Cluster, Eks, Warning};
 use crate::render::{self, inert};
-use crate::sandbox::aws::rehearsal::{self, Trouble};
+use crate::sandbox::rehearsal::{self, Trouble};
 use crate::sandbox::{Running, Sandbox, Seed, SeedCloud, SeedCluster, Settings, State};
-use crate::text::digest;
+use crate::text::{digest, suggest};
 
 const REAL_SETTINGS: [&str; 9] =
     ["AWS_", "AZURE_", "ARM_", "TAILSCALE_", "KUBE", "ACTIONS_ID_TOKEN_", "SSL_CERT_", "IDENTITY_", "MSI_"];
@@ -38,6 +38,7 @@ pub fn enter(folder: &Path, manifest: &mut Manifest) -> Result<Running> {
         real_settings().iter().for_each(|name| std::env::remove_var(name));
         sandbox.environment().iter().for_each(|(name, value)| std::env::set_var(name, value));
     }
+    manifest.rehearsal_url = Some(sandbox.checks_url());
     console::diagnose(&format!(
         "Sandbox: the clouds are simulated, with their state in {}\n",
         inert(&folder.display().to_string())
@@ -82,19 +83,32 @@ fn still_real(manifest: &Manifest) -> Vec<String> {
 pub fn run(command: &Command, global: &Global, _: Console) -> Result<u8> {
     let spoil = |args: &TroubleArgs, trouble| {
         rehearse(&args.manifest, global, |state| {
-            rehearsal::spoil(state, &args.addon, args.version.as_deref(), &args.clusters, trouble)
+            rehearsal::spoil(state, &args.name, args.version.as_deref(), &args.clusters, &trouble)
         })
     };
     match command {
         Command::Serve(args) => serve(args, global),
-        Command::Degrade(args) => spoil(args, Trouble::Degraded),
+        Command::Degrade(DegradeArgs { trouble, check: Some(name) }) => {
+            let known = manifest_if_any(&trouble.manifest)?.map(|manifest| manifest.check_names());
+            if let Some(known) = known.filter(|known| !known.contains_key(name)) {
+                bail!("--check {name} names no check; {}", suggest(name, known.keys().map(String::as_str)));
+            }
+            spoil(trouble, Trouble::FailsCheck(name.clone()))
+        }
+        Command::Degrade(args) => spoil(&args.trouble, Trouble::Degraded),
         Command::Fail(args) => spoil(args, Trouble::Failed),
         Command::Heal(args) => {
-            rehearse(&args.manifest, global, |state| rehearsal::heal(state, args.addon.as_deref(), &args.clusters))
+            rehearse(&args.manifest, global, |state| rehearsal::heal(state, args.name.as_deref(), &args.clusters))
         }
         Command::Upgrade(args) => rehearse(&args.manifest, global, |state| rehearsal::upgrade(state, &args.clusters)),
         Command::Advance(args) => rehearse(&args.manifest, global, |state| {
-            state.skip(args.span)?;
+            let span = match args.time {
+                Advance::By(span) => span,
+                Advance::To(time) => (time.duration_since(state.now()).try_into().ok()).with_context(|| {
+                    format!("it is {:.0} in the sandbox, and its clock never goes back", state.now())
+                })?,
+            };
+            state.skip(span)?;
             Ok(vec![format!("It is now {} in the sandbox.", state.now().strftime("%a %F %R UTC"))])
         }),
     }
@@ -152,7 +166,7 @@ fn serve(args: &ServeArgs, global: &Global) -> Result<u8> {
     })
 }
 
-/// The account that an identity has in the sandbox. Each profile gets one of its own.
+/// The account that an identity has in the sandbox. A profile with no `account` gets one of its own.
 fn account(access: &AwsAccess) -> Option<String> {
     let invented =
         |profile: &String| digest(profile).bytes().take(12).map(|byte| char::from(b'0' + byte % 10)).collect();

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use jiff::Timestamp;
 
 use super::args::{Format, ManifestArgs, Output};
 
@@ -11,13 +12,13 @@ pub enum Command {
     /// Run the sandbox for other clients, and print the environment that leads them to it
     #[command(after_help = "Example:\n  trueup sandbox serve -f examples/fleet.yaml --latency 50ms > sandbox.env &")]
     Serve(ServeArgs),
-    /// Make the next version of an add-on go DEGRADED
+    /// Make the next change of an add-on, a proxy group or a runner set unhealthy
     #[command(after_help = "Example:\n  trueup sandbox degrade coredns --cluster canary")]
-    Degrade(TroubleArgs),
-    /// Make the create or update that brings the next version of an add-on fail
+    Degrade(DegradeArgs),
+    /// Make the next change of an add-on fail, or keep the pods of that of another kind from starting
     #[command(after_help = "Example:\n  trueup sandbox fail vpc-cni --version v1.20.4-eksbuild.1")]
     Fail(TroubleArgs),
-    /// Undo `degrade` and `fail`, and make sick add-ons ACTIVE
+    /// Undo `degrade` and `fail`, and all that came of them
     #[command(after_help = "Example:\n  trueup sandbox heal coredns")]
     Heal(HealArgs),
     /// Move EKS clusters to the next Kubernetes minor
@@ -62,13 +63,22 @@ pub struct ServeArgs {
 }
 
 #[derive(Args)]
+pub struct DegradeArgs {
+    #[command(flatten)]
+    pub trouble: TroubleArgs,
+    /// Leave the add-on ACTIVE, and make this check of the manifest fail
+    #[arg(long, value_name = "NAME")]
+    pub check: Option<String>,
+}
+
+#[derive(Args)]
 pub struct TroubleArgs {
-    /// The add-on's name
-    pub addon: String,
+    /// An add-on, proxygroup/NAME or runners/NAME
+    pub name: String,
     /// Only on the clusters that match; may repeat
     #[arg(long = "cluster", value_name = "GLOB")]
     pub clusters: Vec<String>,
-    /// This version, in place of the next one that is applied
+    /// This version of the add-on, in place of its next change
     #[arg(long)]
     pub version: Option<String>,
     #[command(flatten)]
@@ -77,8 +87,8 @@ pub struct TroubleArgs {
 
 #[derive(Args)]
 pub struct HealArgs {
-    /// Only this add-on
-    pub addon: Option<String>,
+    /// Only this add-on, proxygroup/NAME or runners/NAME
+    pub name: Option<String>,
     /// Only on the clusters that match; may repeat
     #[arg(long = "cluster", value_name = "GLOB")]
     pub clusters: Vec<String>,
@@ -97,9 +107,21 @@ pub struct UpgradeArgs {
 
 #[derive(Args)]
 pub struct AdvanceArgs {
-    /// How far, such as `90m` or `1d`
-    #[arg(value_name = "TIME", value_parser = humantime::parse_duration)]
-    pub span: Duration,
+    /// How far, such as `90m` or `1d`; or to when, such as 2035-12-17T08:00Z
+    #[arg(value_name = "TIME", value_parser = advance)]
+    pub time: Advance,
     #[command(flatten)]
     pub manifest: ManifestArgs,
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "sandbox"), expect(dead_code))]
+pub enum Advance {
+    By(Duration),
+    To(Timestamp),
+}
+
+fn advance(text: &str) -> Result<Advance, &'static str> {
+    let advance = humantime::parse_duration(text).map(Advance::By).or_else(|_| text.parse().map(Advance::To));
+    advance.map_err(|_| "write a span such as 1d, or a time with its offset, such as 2035-12-17T08:00Z")
 }

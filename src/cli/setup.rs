@@ -52,6 +52,7 @@ impl Connection {
             time: self.session.api.clock.now(),
             trueup_version: env!("CARGO_PKG_VERSION").to_owned(),
             callers: self.session.api.callers().await,
+            ignore_windows: None,
         }
     }
 }
@@ -68,11 +69,8 @@ pub fn connected(
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
-        let session = Arc::new(Session {
-            stack: manifest.stack.clone(),
-            api: Api::new(intent, global.parallelism.into()),
-            environment: Environment::new(&manifest, intent),
-        });
+        let api = Api::new(intent, global.parallelism.into());
+        let session = Arc::new(Session::new(&manifest.stack, api, Environment::new(&manifest, intent)));
         let reading = CancellationToken::new();
         if !global.quiet {
             tokio::spawn(reading.clone().run_until_cancelled_owned(heartbeat(session.api.clock.clone())));

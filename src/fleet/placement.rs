@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::manifest::placements::{Amount, Placement};
+use crate::manifest::placements::{Amount, NamedGroup, Placement};
 use crate::model::sets::Sets;
 use crate::model::taints::Effect;
 use crate::model::{Choice, Cluster, EmptyGroup, Group};
@@ -69,7 +70,8 @@ pub fn depends_on_marks(placement: &Placement, clusters: &[Arc<Cluster>]) -> boo
 
 /// `clusters` must be sorted by name.
 pub fn choose(placement: &Placement, clusters: &[Arc<Cluster>], sets: &Sets, marks: &Marks) -> Choice {
-    let mut choice = Choice { name: placement.name.to_string(), soak: placement.soak(), ..Choice::default() };
+    let mut choice =
+        Choice { name: placement.name.to_string(), rolls_back: placement.rolls_back(), ..Choice::default() };
     let mut candidates = Vec::new();
     for cluster in clusters {
         match candidate(placement, cluster, sets, marks.of(&choice.name, &cluster.name)) {
@@ -92,6 +94,15 @@ pub fn choose(placement: &Placement, clusters: &[Arc<Cluster>], sets: &Sets, mar
         ));
     }
     cut_into_groups(placement, &chosen, &mut choice);
+    choice
+}
+
+/// The placement's waves over every cluster, whatever it chooses.
+pub fn default_waves(placement: &Placement, clusters: &[Arc<Cluster>]) -> Choice {
+    let name = placement.name.to_string();
+    let mut choice = Choice { name, is_default: true, rolls_back: placement.rolls_back(), ..Choice::default() };
+    let staying: Vec<_> = clusters.iter().map(Arc::as_ref).filter(|cluster| !cluster.retired).collect();
+    cut_into_groups(placement, &staying, &mut choice);
     choice
 }
 
@@ -215,7 +226,7 @@ fn cut_into_groups(placement: &Placement, chosen: &[&Cluster], choice: &mut Choi
     let size = |amount: Option<&Amount>| amount.map_or(chosen.len(), |amount| amount.of(chosen.len())).max(1);
     for (group, lot) in named.iter().zip(&lots) {
         let name = group.name();
-        choice.groups.extend(waves_of(placement, Some(&name), lot, size(placement.size_of_named_groups())));
+        choice.groups.extend(waves_of(placement, Some(group), lot, size(placement.size_of_named_groups())));
         if lot.is_empty() {
             let is_shadowed = chosen.iter().any(|cluster| group.matches(&cluster.labels));
             let but =
@@ -225,20 +236,26 @@ fn cut_into_groups(placement: &Placement, chosen: &[&Cluster], choice: &mut Choi
         }
     }
     choice.groups.extend(waves_of(placement, None, &rest, size(placement.size_of_the_rest())));
-    if choice.groups.is_empty() {
-        choice.groups.push(Group { name: None, clusters: Vec::new(), max_failures: 0 });
+    match choice.groups.last_mut() {
+        Some(last) => last.soak = Duration::ZERO,
+        None => choice.groups.push(Group { name: None, clusters: Vec::new(), max_failures: 0, soak: Duration::ZERO }),
     }
     for (group, wave) in choice.groups.iter().zip(1..) {
         choice.waves.extend(group.clusters.iter().map(|cluster| (cluster.clone(), wave)));
     }
 }
 
-fn waves_of(placement: &Placement, name: Option<&str>, lot: &[String], size: usize) -> Vec<Group> {
+fn waves_of(placement: &Placement, named: Option<&NamedGroup>, lot: &[String], size: usize) -> Vec<Group> {
     let tolerance = placement.rollout.as_ref().and_then(|rollout| rollout.max_failures.as_ref());
     let group = |clusters: &[String]| {
         // As in Open Cluster Management, a number above the group's size tolerates nothing.
         let most = tolerance.map(|amount| amount.of(clusters.len())).filter(|most| *most <= clusters.len());
-        Group { name: name.map(str::to_owned), clusters: clusters.to_vec(), max_failures: most.unwrap_or(0) }
+        Group {
+            name: named.map(NamedGroup::name),
+            clusters: clusters.to_vec(),
+            max_failures: most.unwrap_or(0),
+            soak: placement.soak(named),
+        }
     };
     lot.chunks(size).map(group).collect()
 }

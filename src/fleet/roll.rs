@@ -94,7 +94,11 @@ impl<'a> Roll<'a> {
         if manifest.discover.iter().any(|discovery| discovery.entry.is_from_command_line) {
             clusters = short_names::shorten(clusters, &manifest.clusters);
         }
-        let all: Vec<_> = clusters.into_values().map(Arc::new).collect();
+        let fallbacks = Arc::new(manifest.fallbacks());
+        let all: Vec<_> = clusters
+            .into_values()
+            .map(|cluster| Arc::new(Cluster { fallbacks: fallbacks.clone(), ..cluster }))
+            .collect();
         let sure = all.iter().filter(|cluster| place_among(cluster, &doubtful).is_none());
         let seen = sure.filter(|cluster| manifest.sets.offers(cluster)).cloned().collect();
         let warnings = all.iter().filter_map(|cluster| stray_pause(cluster, &listed)).collect();

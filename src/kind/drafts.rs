@@ -9,12 +9,14 @@ use futures::{FutureExt, StreamExt, stream};
 
 use super::retired;
 use super::specs::{self, Declared};
-use super::subject::decide;
 use super::survey::{MOST_AT_ONCE, Reading, Unread};
-use super::{Draft, Finding, Findings, Inputs, Kind, ResourceName, Session, Subject, Survey, Unseen, kind_address};
+use super::view::View;
+use super::{
+    Draft, Finding, Findings, Inputs, Kind, Naming, ResourceName, Session, Subject, Survey, Unseen, kind_address,
+};
 use crate::fleet::placement::Marks;
 use crate::manifest::{EntryPause, Problems};
-use crate::model::{Choices, Cluster, Fingerprint, Goal, Outcome, Removal, Warning};
+use crate::model::{Choice, Choices, Cluster, Goal, Outcome, Removal, Warning};
 
 pub struct Readings<K: Kind> {
     kind: Arc<K>,
@@ -22,23 +24,7 @@ pub struct Readings<K: Kind> {
     by_cluster: BTreeMap<String, (Arc<Cluster>, Reading<K>)>,
 }
 
-/// A resource that is declared or live, before it is planned. Only planning makes a [`Draft`] of it, so
-/// nothing that has missed planning can pass for being in sync.
-struct Unplanned<K: Kind> {
-    subject: Subject<K>,
-    live: Option<Box<K::Live>>,
-    in_scope: bool,
-    paused: Option<String>,
-    spec_digest: Option<Arc<Fingerprint>>,
-}
-
-/// What planning one resource gives. These become the [`Draft`]'s fields of the same names.
-struct Attempt<K: Kind> {
-    details: Option<K::Details>,
-    outcome: Result<Outcome<K::Write>>,
-}
-
-impl<K: Kind> Survey for Readings<K> {
+impl<K: View> Survey for Readings<K> {
     fn unread(&self) -> Vec<(Arc<Cluster>, Unread)> {
         let readings = self.by_cluster.values();
         readings.filter_map(|(cluster, reading)| Some((cluster.clone(), reading.as_ref().err()?.clone()))).collect()
@@ -62,8 +48,8 @@ impl<K: Kind> Survey for Readings<K> {
                 inputs.clusters.iter().map(Arc::as_ref).filter(|cluster| K::holds(cluster).is_ok()).collect();
             let unseen = self.unseen(&holders, inputs);
             let warnings = self.retirement_warnings().await;
-            let unplanned = self.pair_up(&holders, inputs)?;
-            let mut drafts = self.plan_all(unplanned, inputs.choices).await;
+            let mut drafts = self.pair_up(&holders, inputs)?;
+            self.plan_all(drafts.iter_mut(), inputs.choices).await;
             self.repin(&mut drafts, inputs.choices).await;
             // Paused clusters are planned by themselves, for a gate. They get no write to order or refuse.
             if drafts.iter().any(|draft| draft.subject.cluster.paused.is_none()) {
@@ -71,17 +57,10 @@ impl<K: Kind> Survey for Readings<K> {
                 drafts.iter_mut().for_each(Draft::check_protection_again);
             }
 
-            let mut findings = Findings { warnings, ..Findings::default() };
-            if inputs.goal == Goal::ListLive {
-                for cluster in drafts.chunk_by(Draft::shares_cluster_with) {
-                    for entry in K::export(cluster, &mut findings.warnings) {
-                        findings.entries.push((cluster[0].subject.cluster.name.clone(), entry));
-                    }
-                }
-            }
-            let finding = |draft| Finding::new(&self.kind, draft, inputs.scope);
-            findings.items = drafts.into_iter().map(finding).collect();
-            Ok(findings)
+            Ok(Findings {
+                items: drafts.into_iter().map(|draft| Finding::new(draft, inputs.scope)).collect(),
+                warnings,
+            })
         }
         .boxed_local()
     }
@@ -121,8 +100,8 @@ impl<K: Kind> Readings<K> {
         unseen
     }
 
-    /// Each resource that is declared or live on a cluster that was read.
-    fn pair_up(&mut self, holders: &[&Cluster], inputs: &Inputs) -> Result<Vec<Unplanned<K>>, Problems> {
+    /// Each resource that is declared or live on a cluster that was read, not planned yet.
+    fn pair_up(&mut self, holders: &[&Cluster], inputs: &Inputs) -> Result<Vec<Draft<K>>, Problems> {
         let mut problems = Problems::default();
         let declared = match inputs.manifest.sections.get(K::KEY) {
             Some(section) if inputs.goal.follows_entries() => {
@@ -161,53 +140,37 @@ impl<K: Kind> Readings<K> {
         live: Option<Box<K::Live>>,
         pauses: &Pauses,
         inputs: &Inputs,
-    ) -> Unplanned<K> {
+    ) -> Draft<K> {
         let (spec, entry) = wanted.unzip();
-        let placements = entry.map(|entry| entry.placements.clone()).unwrap_or_default();
-        let waves = placements.iter().filter_map(|placement| inputs.choices.get(placement)?.waves.get(&cluster.name));
+        let marked = || Some(K::claims(live.as_deref()?).our_readable()?.placements.clone());
+        let placements = entry.map(|entry| entry.placements.clone()).or_else(marked).unwrap_or_default();
+        let waves = Choice::pacing(&placements, inputs.choices).filter_map(|choice| choice.waves.get(&cluster.name));
         let mut subject = Subject {
-            stack: self.session.stack.clone(),
-            cluster: cluster.clone(),
-            name,
             spec,
-            wave: waves.copied().max().unwrap_or(1),
+            wave: waves.copied().max(),
             placements,
             removal: if inputs.goal == Goal::Release { Removal::MarkerOnly } else { Removal::AsMarked },
-            in_full: matches!(inputs.goal, Goal::Describe | Goal::ListLive),
-            pin: None,
+            in_full: inputs.goal == Goal::Describe,
+            spec_digest: entry.map(|entry| entry.digest.clone()),
+            ..Subject::new(self.kind.clone(), &self.session.stack, cluster.clone(), name)
         };
         let address = subject.address();
         subject.pin = inputs.pins.get(&address).cloned();
-        let spec_digest = entry.map(|entry| entry.digest.clone());
         let paused = pauses.of(&subject);
-        let in_scope = inputs.scope.includes(&address) && (paused.is_none() || inputs.goal == Goal::ListLive);
-        Unplanned { subject, live, in_scope, paused, spec_digest }
+        let in_scope = inputs.scope.includes(&address) && paused.is_none();
+        Draft { subject, live, details: None, in_scope, paused, outcome: Ok(Outcome::in_sync()) }
     }
 
-    /// The drafts come back in the order of `resources`, though a slow one holds up no other.
-    async fn plan_all(&self, resources: Vec<Unplanned<K>>, choices: &Choices) -> Vec<Draft<K>> {
-        let planning = resources.into_iter().enumerate().map(|(index, resource)| async move {
-            let Unplanned { subject, live, in_scope, paused, spec_digest } = resource;
-            let Attempt { details, outcome } = self.plan_one(&subject, live.as_deref(), choices).await;
-            (index, Draft { subject, live, details, in_scope, paused, outcome, spec_digest })
+    async fn plan_all<'a>(&self, drafts: impl IntoIterator<Item = &'a mut Draft<K>>, choices: &Choices) {
+        let occasion = &self.session.foreseen(K::RECORD_BUDGET);
+        let planning = stream::iter(drafts).for_each_concurrent(MOST_AT_ONCE, |draft| async move {
+            let subject = &draft.subject;
+            (draft.details, draft.outcome) = match check_confirmed(subject, choices) {
+                Ok(()) => subject.plan(&self.session, draft.live.as_deref(), occasion).await,
+                Err(error) => (None, Err(error)),
+            };
         });
-        let mut drafts = Vec::with_capacity(planning.len());
-        let mut ending = stream::iter(planning).buffer_unordered(MOST_AT_ONCE);
-        while let Some(draft) = ending.next().await {
-            drafts.push(draft);
-        }
-        drafts.sort_unstable_by_key(|(index, _)| *index);
-        drafts.into_iter().map(|(_, draft)| draft).collect()
-    }
-
-    async fn plan_one(&self, subject: &Subject<K>, live: Option<&K::Live>, choices: &Choices) -> Attempt<K> {
-        if let Err(error) = check_confirmed(&subject.cluster, &subject.placements, choices) {
-            return Attempt { details: None, outcome: Err(error) };
-        }
-        match self.kind.inspect(&self.session, subject, live).await {
-            Ok(details) => Attempt { outcome: decide(subject, live, &details), details: Some(details) },
-            Err(error) => Attempt { details: None, outcome: Err(error) },
-        }
+        planning.await;
     }
 
     /// Plans again those drafts that the kind holds to another pin. A saved plan's pins stand.
@@ -222,13 +185,7 @@ impl<K: Kind> Readings<K> {
                 repinned.push(draft);
             }
         }
-        stream::iter(repinned).for_each_concurrent(MOST_AT_ONCE, |draft| self.plan_again(draft, choices)).await;
-    }
-
-    async fn plan_again(&self, draft: &mut Draft<K>, choices: &Choices) {
-        let Attempt { details, outcome } = self.plan_one(&draft.subject, draft.live.as_deref(), choices).await;
-        draft.details = details;
-        draft.outcome = outcome;
+        self.plan_all(repinned, choices).await;
     }
 }
 
@@ -252,15 +209,16 @@ impl Pauses {
 
     fn of<K: Kind>(&self, subject: &Subject<K>) -> Option<String> {
         let pauses = if subject.spec.is_some() { &self.of_declared } else { &self.of_undeclared };
-        let is_for_it = |pause: &&EntryPause| !K::NAMED || pause.name.as_deref() == subject.name.in_address();
+        let is_for_it =
+            |pause: &&EntryPause| K::NAMING == Naming::None || pause.name.as_deref() == subject.name.in_address();
         pauses.iter().find(is_for_it).map(|pause| pause.reason.clone())
     }
 }
 
 /// Nothing may be put on a cluster that a placement counts as chosen only because it could not be read.
-fn check_confirmed(cluster: &Cluster, placements: &BTreeSet<String>, choices: &Choices) -> Result<()> {
+fn check_confirmed<K: Kind>(Subject { cluster, placements, spec, .. }: &Subject<K>, choices: &Choices) -> Result<()> {
     // A paused cluster gets nothing in any case, and the gate must still see how it is.
-    if cluster.paused.is_some() {
+    if cluster.paused.is_some() || spec.is_none() {
         return Ok(());
     }
     for placement in placements {

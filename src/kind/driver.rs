@@ -1,4 +1,4 @@
-//! Runs any [`Kind`] behind plain traits, so that planning and applying exist once.
+//! Runs any [`super::Kind`] behind plain traits, so that planning and applying exist once.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use futures::future::LocalBoxFuture;
 use schemars::JsonSchema;
 
 use super::drafts::Readings;
-use super::live::{self, Sightings};
 use super::survey::{Unread, survey_all};
-use super::{Findings, Kind, Prerequisite, Session, specs};
+use super::view::{self, Sightings, View};
+use super::{Findings, Naming, Prerequisite, Session, specs};
 use crate::fleet::placement::Marks;
 use crate::manifest::{Manifest, Node, Problems, SectionFormat};
 use crate::model::description::Description;
@@ -65,13 +65,13 @@ pub struct Inputs<'a> {
     pub pins: &'a Pins,
 }
 
-pub fn driver<K: Kind>() -> Box<dyn Driver> {
+pub fn driver<K: View>() -> Box<dyn Driver> {
     Box::new(Typed(Arc::new(K::default())))
 }
 
 struct Typed<K>(Arc<K>);
 
-impl<K: Kind> Driver for Typed<K> {
+impl<K: View> Driver for Typed<K> {
     fn key(&self) -> &'static str {
         K::KEY
     }
@@ -84,7 +84,7 @@ impl<K: Kind> Driver for Typed<K> {
         SectionFormat {
             key: K::KEY,
             top_level_hints: K::TOP_LEVEL_HINTS,
-            is_named: K::NAMED,
+            is_named: K::NAMING != Naming::None,
             schema: K::Spec::json_schema,
             prepare: K::prepare,
             companion: K::COMPANION,
@@ -109,7 +109,7 @@ impl<K: Kind> Driver for Typed<K> {
         clusters: Vec<Arc<Cluster>>,
         scope: &'a Scope,
     ) -> LocalBoxFuture<'a, Sightings> {
-        async move { live::sight(&self.0, session, &clusters, scope).await }.boxed_local()
+        async move { view::sight(&self.0, session, &clusters, scope).await }.boxed_local()
     }
 
     fn describe<'a>(
@@ -118,7 +118,7 @@ impl<K: Kind> Driver for Typed<K> {
         cluster: &'a Arc<Cluster>,
         address: &'a Address,
     ) -> LocalBoxFuture<'a, anyhow::Result<Description>> {
-        live::describe(&*self.0, session, cluster, address).boxed_local()
+        view::describe(&self.0, session, cluster, address).boxed_local()
     }
 
     fn check(&self, manifest: &Manifest, clusters: &[&Cluster], choices: &Choices, problems: &mut Problems) {

@@ -43,7 +43,7 @@ impl fmt::Display for Unset {
 #[derive(Default)]
 pub struct Environment {
     entries: Vec<Entry>,
-    /// The run's plan is only printed, so nothing can be written from a value that is not known.
+    /// The run writes no value from the environment: its plan is only printed, or it is a rollback.
     allows_unset: bool,
 }
 
@@ -65,7 +65,7 @@ impl Environment {
                 entries.push(Entry { kind, name: name.map(str::to_owned), node });
             }
         }
-        Self { entries, allows_unset: intent == Intent::Read }
+        Self { entries, allows_unset: matches!(intent, Intent::Read | Intent::RollBack) }
     }
 
     /// The entries with a `fromEnv` that may be for a resource of this name, whichever clusters they aim at.
@@ -75,7 +75,7 @@ impl Environment {
         self.entries.iter().filter(is_for_it).map(|entry| &entry.node)
     }
 
-    /// Fails for any unset variable, unless the run only prints its plan.
+    /// Fails for any unset variable, unless the run writes none.
     pub fn require(&self, unset: &[Unset]) -> Result<()> {
         let faults: Vec<_> = unset.iter().map(Unset::to_string).collect();
         ensure!(self.allows_unset || faults.is_empty(), "{}; `plan --out` and `apply` need it", faults.join("; "));

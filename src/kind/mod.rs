@@ -1,17 +1,20 @@
 //! What a kind of resource must supply, and what it may use. A kind is a spec, a read, a pure planner
 //! and a write; markers, guards, ordering, waiting and rendering exist once, outside the kinds.
 
+mod decide;
 mod drafts;
 mod driver;
 pub mod environment;
 mod finding;
-mod live;
+mod handle;
 mod prerequisite;
 mod retired;
+mod session;
 mod specs;
 mod subject;
 mod survey;
 mod task;
+mod view;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,27 +23,20 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+pub use decide::EDITED_SINCE;
 pub use driver::{Driver, Inputs, Survey, driver};
-pub use finding::{Finding, Findings, PendingWrite, Resource};
-pub use live::Sighting;
+pub use finding::{Finding, Findings, Naming};
+pub use handle::{Handle, PendingWrite, Resource, Undoing};
 pub use prerequisite::Prerequisite;
+pub use session::{COMMIT_DIGITS, Session};
 pub use specs::resolve as resolve_specs;
 pub use subject::{Draft, ResourceName, Subject, Unseen, kind_address};
 pub use survey::{Found, MOST_AT_ONCE, Unread, survey_all};
 pub use task::{Interrupted, Stale, Task, Watch};
+pub use view::{Sighting, Sightings, View};
 
-use crate::api::Api;
 use crate::manifest::{Companion, Context, Node, Problems};
-use crate::model::description::Particulars;
-use crate::model::export::Entry;
-use crate::model::{Claims, Cluster, Goal, OnRemove, Outcome, Scope, Status, Warning};
-
-/// What every read and write of one run shares.
-pub struct Session {
-    pub stack: String,
-    pub api: Api,
-    pub environment: environment::Environment,
-}
+use crate::model::{Claims, Cluster, Goal, Health, Marker, OnRemove, Outcome, Scope, Token, Values};
 
 /// One value of the implementing type lasts for a run, and may cache what clusters share.
 ///
@@ -54,12 +50,13 @@ pub trait Kind: Default + Send + Sync + Sized + 'static {
     const TOP_LEVEL_HINTS: &'static [(&'static str, &'static str)] = &[];
     /// The middle part of an address.
     const NOUN: &'static str;
-    /// Whether entries have a `name`, by which they merge. Otherwise all that reach a cluster do.
-    const NAMED: bool = true;
+    const NAMING: Naming = Naming::Entry;
+    /// The most bytes of old values that a marker of this kind may hold.
+    const RECORD_BUDGET: usize;
     /// Whether a change on one cluster can clash with what lives on another, so that
     /// [`Kind::relate`] needs every cluster read, whatever the target.
     const SPANS_CLUSTERS: bool = false;
-    /// Whether a healthy resource can look sick for long after a write, so that from the first one on,
+    /// Whether a healthy resource can look unhealthy for long after a write, so that from the first one on,
     /// only `--timeout` ends the wait.
     const HEALS_SLOWLY: bool = false;
     /// Whether it can be deleted without what it has installed, as `onRemove: preserve` asks.
@@ -168,24 +165,45 @@ pub trait Kind: Default + Send + Sync + Sized + 'static {
         write: Self::Write,
     ) -> impl Future<Output = Result<()>> + Send;
 
-    fn status(live: &Self::Live, details: Option<&Self::Details>) -> Status;
+    /// What [`Kind::health`] and [`Kind::marking`] go by. A gate reads no more than this.
+    fn probe(&self, session: &Session, subject: &Subject<Self>) -> impl Future<Output = Result<Probed<Self>>> + Send {
+        async move {
+            let live = self.read(session, subject).await?;
+            let details = self.inspect(session, subject, live.as_ref()).await?;
+            Ok((live, Some(details)))
+        }
+    }
 
-    /// What `describe` shows beside the status and the owners. What cannot be read is a gap in it, and no error.
-    fn particulars(
-        &self,
-        _session: &Session,
-        _subject: &Subject<Self>,
+    /// Whether it does its job, whether or not it is as declared.
+    fn health(subject: &Subject<Self>, live: &Self::Live, details: Option<&Self::Details>) -> Health;
+
+    /// Every value that it runs, so that a change which was undone by hand shows. `None` where that is not known.
+    fn runs(_live: &Self::Live) -> Option<Vec<Token>> {
+        None
+    }
+
+    /// For a kind whose versions have an order.
+    fn version(_live: &Self::Live) -> Option<String> {
+        None
+    }
+
+    /// The spec with these values in the place of its own. They come from a [`crate::model::Edit`] of this kind's.
+    fn with_values(spec: &Self::Spec, values: &Values) -> Result<Self::Spec>;
+
+    /// Whether the field is to have the value of others that the stack overwrote, for a kind whose `plan` does
+    /// not put that back by itself.
+    fn falls_back(_spec: &Self::Spec, _field: &str) -> bool {
+        false
+    }
+
+    /// The write that changes nothing but the marker.
+    fn marking(
+        subject: &Subject<Self>,
         live: &Self::Live,
         details: Option<&Self::Details>,
-    ) -> impl Future<Output = Particulars> + Send {
-        std::future::ready(Particulars::of(serde_json::json!(Self::status(live, details).facts)))
-    }
-
-    /// What the manifest calls a field that a marker lists. `None` for one that is mere bookkeeping.
-    fn field_label(field: &str) -> Option<String> {
-        Some(field.to_owned())
-    }
-
-    /// Entries, without targeting, that declare what is live on one cluster and free to adopt.
-    fn export(cluster: &[Draft<Self>], warnings: &mut Vec<Warning>) -> Vec<Entry>;
+        marker: &Marker,
+    ) -> Result<Self::Write>;
 }
+
+/// What [`Kind::probe`] has read: the resource if it exists, and its details if its health needs them.
+pub type Probed<K> = (Option<<K as Kind>::Live>, Option<<K as Kind>::Details>);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Kind;
-use crate::model::{Action, Address, Cluster, Fingerprint, Outcome, Proposal, Removal};
+use crate::model::{Action, Address, Cluster, Fingerprint, Marker, Outcome, Proposal, Record, Removal, Tenure};
 
 pub trait ResourceName: Clone + Ord + Send + Sync {
     /// The last part of an address. `None` where the kind's noun says it all.
@@ -26,6 +26,7 @@ pub fn kind_address<K: Kind>(cluster: &str) -> Address {
 
 /// One resource that is declared, live, or both.
 pub struct Subject<K: Kind> {
+    pub(super) kind: Arc<K>,
     pub stack: String,
     pub cluster: Arc<Cluster>,
     pub name: K::Name,
@@ -33,33 +34,77 @@ pub struct Subject<K: Kind> {
     pub spec: Option<Arc<K::Spec>>,
     /// The placements that chose the cluster for it; they belong in its marker.
     pub placements: BTreeSet<String>,
-    pub wave: u32,
+    /// `None` where no placement gives it one.
+    pub wave: Option<u32>,
     pub removal: Removal,
     /// `status` and `export` want the details even of what the stack leaves alone.
     pub in_full: bool,
     /// The [`Outcome::pin`] to keep to.
     pub pin: Option<String>,
+    /// What its marker is to say of its changes.
+    pub record: Record,
+    /// The spec undoes its last change.
+    pub is_undoing: bool,
+    /// Of the merged entry, if there is one.
+    pub(super) spec_digest: Option<Arc<Fingerprint>>,
+}
+
+// A derived one would ask that the kind itself can be cloned.
+impl<K: Kind> Clone for Subject<K> {
+    fn clone(&self) -> Self {
+        Self {
+            kind: self.kind.clone(),
+            stack: self.stack.clone(),
+            cluster: self.cluster.clone(),
+            name: self.name.clone(),
+            spec: self.spec.clone(),
+            placements: self.placements.clone(),
+            pin: self.pin.clone(),
+            record: self.record.clone(),
+            spec_digest: self.spec_digest.clone(),
+            ..*self
+        }
+    }
 }
 
 impl<K: Kind> Subject<K> {
+    /// One that nothing declares.
+    pub(super) fn new(kind: Arc<K>, stack: &str, cluster: Arc<Cluster>, name: K::Name) -> Self {
+        Self {
+            kind,
+            stack: stack.to_owned(),
+            cluster,
+            name,
+            spec: None,
+            placements: BTreeSet::new(),
+            wave: None,
+            removal: Removal::AsMarked,
+            in_full: false,
+            pin: None,
+            record: Record::default(),
+            is_undoing: false,
+            spec_digest: None,
+        }
+    }
+
+    /// A marker with these terms, to which a kind adds what it owns.
+    pub fn marker(&self, tenure: Tenure) -> Marker {
+        Marker { record: self.record.clone(), ..tenure.marker(&self.placements) }
+    }
+
+    pub(super) fn check_protection(&self, live: &K::Live, proposal: &Proposal<K::Write>) -> Result<()> {
+        let declared = self.spec.as_deref().and_then(K::on_remove);
+        K::claims(live).check_protection(declared, proposal.action, &proposal.diff)
+    }
+
     pub fn address(&self) -> Address {
         Address::new(&self.cluster.name, K::NOUN, self.name.in_address())
     }
 
-    /// A subject of the stack `test` on a cluster, in wave 1.
+    /// A subject of the stack `test`.
     #[cfg(test)]
     pub fn example(cluster: Cluster, name: K::Name, spec: Option<K::Spec>) -> Self {
-        Self {
-            stack: "test".to_owned(),
-            cluster: Arc::new(cluster),
-            name,
-            spec: spec.map(Arc::new),
-            placements: BTreeSet::new(),
-            wave: 1,
-            removal: Removal::AsMarked,
-            in_full: false,
-            pin: None,
-        }
+        Self { spec: spec.map(Arc::new), ..Self::new(Arc::default(), "test", Arc::new(cluster), name) }
     }
 }
 
@@ -74,8 +119,6 @@ pub struct Draft<K: Kind> {
     /// Why its entry is paused.
     pub(super) paused: Option<String>,
     pub outcome: Result<Outcome<K::Write>>,
-    /// Of the merged entry, if there is one.
-    pub(super) spec_digest: Option<Arc<Fingerprint>>,
 }
 
 impl<K: Kind> Draft<K> {
@@ -94,7 +137,7 @@ impl<K: Kind> Draft<K> {
         if let Some(live) = &self.live
             && let Ok(outcome) = &self.outcome
             && let Some(proposal) = outcome.proposal()
-            && let Err(refusal) = check_protection(&self.subject, live, proposal)
+            && let Err(refusal) = self.subject.check_protection(live, proposal)
         {
             self.outcome = Err(refusal);
         }
@@ -107,24 +150,4 @@ pub struct Unseen<'a> {
     pub failed: Vec<&'a str>,
     /// Paused, stopped, or named in `--exclude`.
     pub set_aside: Vec<&'a str>,
-}
-
-/// The kind's plan for one resource, under the rules that hold for all kinds.
-pub(super) fn decide<K: Kind>(
-    subject: &Subject<K>,
-    live: Option<&K::Live>,
-    details: &K::Details,
-) -> Result<Outcome<K::Write>> {
-    let mut outcome = K::plan(subject, live, details)?;
-    if let Some((live, proposal)) = live.zip(outcome.proposal()) {
-        check_protection(subject, live, proposal)?;
-        outcome.instance = K::instance(live).map(str::to_owned);
-        outcome.is_sick = outcome.versions.is_none() && K::status(live, Some(details)).healthy == Some(false);
-    }
-    Ok(outcome)
-}
-
-fn check_protection<K: Kind>(subject: &Subject<K>, live: &K::Live, proposal: &Proposal<K::Write>) -> Result<()> {
-    let declared = subject.spec.as_deref().and_then(K::on_remove);
-    K::claims(live).check_protection(declared, proposal.action, &proposal.diff)
 }

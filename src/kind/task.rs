@@ -10,7 +10,7 @@ use super::Session;
 use crate::api::ApiError;
 use crate::api::permit::Permit;
 use crate::clock::{Backoff, Clock};
-use crate::model::{Address, Progress};
+use crate::model::{Address, Occasion, Progress};
 
 /// The resource moved between the read and the write, which was refused. Apply reads it again.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +29,8 @@ pub struct Interrupted(pub String);
 
 pub struct Task {
     pub session: Arc<Session>,
+    /// A soak, a check or an automatic rollback will ask how the change went.
+    pub is_watched: bool,
     address: Address,
     timeout: Duration,
     permit: Arc<Permit>,
@@ -45,7 +47,11 @@ impl Task {
         progress: Arc<dyn Progress>,
     ) -> Self {
         let permit = Permit::new(stop, timeout, &session.api.clock);
-        Self { session, address, timeout, permit, progress, operations: Mutex::default() }
+        Self { session, is_watched: false, address, timeout, permit, progress, operations: Mutex::default() }
+    }
+
+    pub fn occasion(&self, budget: usize) -> Occasion {
+        Occasion { stamp: self.session.stamp(), is_watched: self.is_watched, budget }
     }
 
     pub fn clock(&self) -> &Clock {

@@ -13,7 +13,7 @@ use super::merge::Rank;
 use super::node::Node;
 use super::problems::Problems;
 use crate::model::selector::LabelSet;
-use crate::model::{Choices, Cluster};
+use crate::model::{Choices, Cluster, DEFAULT_WAVES};
 
 /// An entry takes one of these at most.
 const CHOOSING_KEYS: [&str; 3] = ["clusters", "selector", "placement"];
@@ -175,7 +175,7 @@ impl Aim {
             Reach::Everywhere => Some(Rank::Everywhere),
             Reach::Clusters(list) => list.rank(&cluster.name),
             Reach::Selector(labels) => labels.matches(&cluster.labels).then_some(Rank::Selected),
-            Reach::Placement(_) => Some(Rank::Selected),
+            Reach::Placement(_) => Some(Rank::Placed),
         }
     }
 
@@ -183,7 +183,9 @@ impl Aim {
     pub fn wave(&self, cluster: &Cluster, choices: &Choices) -> Option<u32> {
         match self.placement() {
             Some(name) => choices.get(name)?.waves.get(&cluster.name).copied(),
-            None => Some(1),
+            None => Some(
+                choices.get(DEFAULT_WAVES).and_then(|default| default.waves.get(&cluster.name).copied()).unwrap_or(1),
+            ),
         }
     }
 }

@@ -59,7 +59,12 @@ impl Conformer {
             Data::Null(Spelling::Word | Spelling::Literal) => allowing("null").next().map(|_| node.clone()),
             Data::Scalar(text, style) => self.scalar(text, *style, &shapes).map(|data| node.with(data)),
             Data::Map(_) => {
-                best(allowing("object"), problems, |shape, problems| self.map(node, shape, name, extent, problems))
+                // In a tie, a form that has these keys by name says more than one that takes any key.
+                let mut forms: Vec<_> = allowing("object").collect();
+                let names =
+                    |form: &Shape, field: &Field| form.properties().is_some_and(|keys| keys.contains_key(&*field.key));
+                forms.sort_by_key(|form| !node.fields().iter().all(|field| names(form, field)));
+                best(forms.into_iter(), problems, |shape, problems| self.map(node, shape, name, extent, problems))
             }
             Data::List(items) => best(allowing("array"), problems, |shape, problems| {
                 let schema = shape.0.get("items").unwrap_or(&Value::Null);

@@ -1,6 +1,7 @@
 //! The entries of one kind: which clusters each reaches, and what they add up to on a cluster.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use super::aim::{Aim, Reach, is_pattern, is_targeting_key};
 use super::conform::{Conformer, Extent};
@@ -136,6 +137,10 @@ impl Section {
         self.aims.iter().zip(&self.entries.items).filter_map(|(aim, entry)| Some((aim.as_ref()?, &entry.general)))
     }
 
+    pub fn key(&self) -> &'static str {
+        self.entries.key
+    }
+
     pub fn count(&self) -> usize {
         self.entries.items.len()
     }
@@ -195,6 +200,21 @@ impl Section {
             for text in unknown.chain(aim.except.idle_patterns(known)) {
                 let advice = suggest(text, known.iter().copied());
                 problems.add(node.locate(&["except"]), format!("`{text}` in `except` matches no cluster; {advice}"));
+            }
+        }
+    }
+
+    /// Refuses a selector with a label that no cluster has, which would silently switch a safeguard off.
+    pub fn check_selector_keys(&self, clusters: &[Arc<Cluster>], problems: &mut Problems) {
+        let known: BTreeSet<_> =
+            clusters.iter().flat_map(|cluster| cluster.labels.keys()).map(String::as_str).collect();
+        for (aim, node) in self.aims() {
+            let Reach::Selector(labels) = &aim.reach else { continue };
+            for key in labels.keys().filter(|key| !known.contains(key.as_str())) {
+                problems.add(
+                    &node.at,
+                    format!("no cluster has the label `{key}`; {}", suggest(key, known.iter().copied())),
+                );
             }
         }
     }
@@ -283,6 +303,33 @@ impl Section {
         items.iter().map(|entry| entry.general.clone()).chain(as_written)
     }
 
+    /// The entry, checked as one to which no other adds anything.
+    pub(super) fn as_whole(&self, entry: &Node, problems: &mut Problems) -> Node {
+        self.entries.conformer.conform(entry, self.entries.key, Extent::Whole, problems)
+    }
+
+    /// For a section whose entries each stand by themselves.
+    pub(super) fn unmerged(
+        &self,
+        entries: &[Reached],
+        cluster: &Cluster,
+        vars: &Vars,
+        problems: &mut Problems,
+    ) -> Vec<Node> {
+        let settle = |reached: &Reached| {
+            let entry = without_targeting(&self.entries.settle(reached.index, Some(cluster), vars, problems));
+            self.as_whole(&entry, problems)
+        };
+        entries.iter().map(settle).collect()
+    }
+
+    pub(super) fn refuse_pauses(&self, problems: &mut Problems) {
+        for pause in self.aims().filter_map(|(_, node)| node.get("paused")) {
+            problems
+                .add(&pause.at, format!("`{}` cannot be paused; remove the entry, or use `except`", self.entries.key));
+        }
+    }
+
     pub fn merged(&self, entries: &[Reached], cluster: &Cluster, vars: &Vars, problems: &mut Problems) -> Vec<Merged> {
         let mut by_name: BTreeMap<Option<String>, Vec<Layer>> = BTreeMap::new();
         for &Reached { index, rank } in entries {
@@ -295,12 +342,7 @@ impl Section {
         let finish = |entries: Vec<Layer>| {
             let layers: Vec<_> = entries.iter().map(|entry| (entry.rank, &entry.node)).collect();
             let placements = entries.iter().filter_map(|entry| entry.placement.clone()).collect();
-            let node = self.entries.conformer.conform(
-                &merge(&layers, "", problems),
-                self.entries.key,
-                Extent::Whole,
-                problems,
-            );
+            let node = self.as_whole(&merge(&layers, "", problems), problems);
             Merged { node, layers: entries.into_iter().map(|entry| entry.node).collect(), placements }
         };
         by_name.into_values().map(finish).collect()

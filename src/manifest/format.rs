@@ -26,3 +26,10 @@ pub struct Companion {
     pub key: &'static str,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
+
+impl SectionFormat {
+    /// Of a section whose entries are taken as they are written.
+    pub const fn plain(key: &'static str, is_named: bool, schema: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        Self { key, top_level_hints: &[], is_named, schema, prepare: |entry, _| entry, companion: None }
+    }
+}

@@ -220,6 +220,7 @@ impl From<ClusterEntry> for Cluster {
             Some(Pause::Flag(false)) | None => None,
         };
         Cluster {
+            fallbacks: Default::default(),
             name: entry.name.0,
             cloud: eks.or(aks),
             kube: entry.kube.map(KubeAccess::from),

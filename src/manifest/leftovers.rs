@@ -115,6 +115,8 @@ static LEFTOVERS: LazyLock<Vec<Leftover>> = LazyLock::new(|| {
         (r"\$\{ *(data\.[a-z0-9]+_[a-z0-9_]+\.|terraform\.workspace|count\.index)[^}]*\}", Reach::Nowhere, TERRAFORM),
         (r"\{\{[- ]*\.(Values|Release|Chart)\.[^}]*\}*", Reach::Templates, HELM),
         (r"(\$|\{+ *)(var|cluster)\.[A-Za-z][A-Za-z0-9_.-]* *\}*", Reach::Scripts, NEAR_MISS),
+        (r"\$\{(var|cluster):[A-Za-z][^}]*\}", Reach::Templates, NEAR_MISS),
+        (r"(?-u:\B)\$cluster(_[a-z]+|Name)?(?-u:\b)", Reach::Scripts, OTHER),
         // Shells, Flux and Terraform; Go and Jinja; Octopus; Kustomize and Azure Pipelines; ERB.
         (r"(\$\{[^0-9]|\{\{|\{%|%\{|#\{)[^}]*\}*|\$\([A-Za-z_][A-Za-z0-9_.-]*\)|<%[^>]*>", Reach::Scripts, OTHER),
         // What envsubst, sed or a reader was meant to fill in.
@@ -196,6 +198,7 @@ mod tests {
             "${SITE:-eu}",
             "${cluster}",
             "$SITE",
+            "$cluster",
             "{{ site }}",
             "${{ inputs.site }}",
             "{% if site %}",

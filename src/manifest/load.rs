@@ -14,7 +14,7 @@ use super::placements::{Placement, check_expressions};
 use super::problems::Problems;
 use super::source::Source;
 use super::vars::{self, Place, Vars};
-use super::{Discovery, Manifest, hints, schema, yaml};
+use super::{Discovery, Manifest, hints, safeguards, schema, yaml};
 use crate::model::access::{AwsAccess, account_of};
 use crate::model::cluster::{KubeSource, PROVIDER_LABEL, SET_LABEL};
 use crate::model::names::StackName;
@@ -65,9 +65,13 @@ pub fn load(
     let sections: BTreeMap<_, _> =
         kinds.iter().filter_map(|kind| Some((kind.key, loader.entries(kind, &placements)?))).collect();
 
+    let safeguards: BTreeMap<_, _> = safeguards::FORMATS
+        .iter()
+        .filter_map(|format| Some((format.key, loader.entries(format, &placements)?)))
+        .collect();
     let of_sets = sets.declared.iter().flat_map(|set| &set.label_selector).flat_map(|selector| selector.keys());
     let selecting_keys = of_sets
-        .chain(sections.values().flat_map(Section::selector_keys))
+        .chain(sections.values().chain(safeguards.values()).flat_map(Section::selector_keys))
         .chain(discover.iter().flat_map(|discovery| discovery.entry.match_tags.iter().flat_map(BTreeMap::keys)))
         .cloned()
         .chain(placements.iter().flat_map(Placement::selecting_keys))
@@ -75,7 +79,19 @@ pub fn load(
     let warnings = undefined_sets(&clusters, &sets).into_iter().map(Warning::of_run).collect();
     let defined = Defined { clusters: loader.names("clusters"), placements: loader.names("placements") };
     let Loader { vars, problems, .. } = loader;
-    let manifest = Manifest { stack, vars, clusters, discover, sets, placements, sections, selecting_keys, warnings };
+    let manifest = Manifest {
+        stack,
+        vars,
+        clusters,
+        discover,
+        sets,
+        placements,
+        sections,
+        safeguards,
+        rehearsal_url: None,
+        selecting_keys,
+        warnings,
+    };
     Ok(Loaded { manifest, defined, problems })
 }
 
@@ -349,6 +365,12 @@ impl Loader {
                         known[0]
                     ),
                 );
+            }
+            if placement.default
+                && let Some(first) = placements.iter().find(|other: &&Placement| other.default)
+            {
+                let message = format!("placement {} is the default already; keep `default` on one", first.name);
+                self.problems.add(node.locate(&["default"]), message);
             }
             placements.push(placement);
         }

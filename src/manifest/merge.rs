@@ -9,6 +9,7 @@ use super::problems::Problems;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
     Everywhere,
+    Placed,
     Selected,
     Named,
 }

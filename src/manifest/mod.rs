@@ -1,6 +1,7 @@
 //! Loading: from YAML files to a checked [`Manifest`], with no request sent.
 
 mod aim;
+pub mod checks;
 mod conform;
 mod entries;
 mod format;
@@ -15,14 +16,18 @@ pub mod pasted;
 pub mod pieces;
 pub mod placements;
 mod problems;
+mod safeguards;
 pub mod schema;
 mod shape;
 pub mod source;
 pub mod vars;
+mod windows;
 pub mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 pub use conform::typed;
 pub use entries::{Context, EntryPause, Reached, Section};
@@ -36,6 +41,7 @@ pub use vars::{Place, Vars};
 use index::Index;
 use placements::Placement;
 
+use crate::model::cluster::Fallbacks;
 use crate::model::sets::Sets;
 use crate::model::{Cluster, Warning};
 
@@ -48,12 +54,28 @@ pub struct Manifest {
     pub placements: Vec<Placement>,
     /// By top-level key. A kind whose key is absent has none, and is neither read nor pruned.
     pub sections: BTreeMap<&'static str, Section>,
+    /// `checks`, `windows` and `freezes`, as far as it has them.
+    pub safeguards: BTreeMap<&'static str, Section>,
+    /// Where a rehearsal says which checks fail. Those that would ask a remote service then ask only there.
+    pub rehearsal_url: Option<String>,
     /// The label keys that take part in choosing clusters.
     pub selecting_keys: BTreeSet<String>,
     pub warnings: Vec<Warning>,
 }
 
 impl Manifest {
+    pub fn fallbacks(&self) -> Fallbacks {
+        static WITH_DEFAULT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\$\{cluster\.labels\.([^}:]+):-([^}]*)\}").expect("the pattern is fixed"));
+        let entries = self.sections.values().flat_map(Section::outlines).map(|entry| entry.to_json().to_string());
+        let mut labels = BTreeSet::new();
+        for text in entries.chain(self.vars.top_level.values().cloned()).filter(|text| text.contains(":-")) {
+            labels.extend(WITH_DEFAULT.captures_iter(&text).map(|found| (found[1].to_owned(), found[2].to_owned())));
+        }
+        let overridden = self.vars.top_level.iter().filter(|(name, _)| self.vars.per_cluster.contains(*name));
+        Fallbacks { vars: overridden.map(|(name, value)| (name.clone(), value.clone())).collect(), labels }
+    }
+
     /// Each placement with those of `clusters` whose labels it admits. It chooses among these as among all.
     pub fn admitted(&self, clusters: &[Arc<Cluster>]) -> impl Iterator<Item = (&Placement, Vec<Arc<Cluster>>)> {
         let index = Index::new(&self.placements.iter().map(Placement::ways).collect::<Vec<_>>());

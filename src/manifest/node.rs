@@ -95,6 +95,31 @@ impl Node {
         self.with(Data::Map(fields.into_iter().collect()))
     }
 
+    /// The node that stands for this very value. In a map, a null clears.
+    pub fn from_json(value: &Value, at: &Location) -> Node {
+        let field = |(key, value): (&String, &Value)| Field {
+            key: key.as_str().into(),
+            at: at.clone(),
+            value: Node::from_json(value, at),
+        };
+        let data = match value {
+            Value::Null => Data::Null(Spelling::Word),
+            Value::String(text) => Data::Scalar(text.as_str().into(), Style::Text),
+            Value::Array(items) => Data::List(items.iter().map(|item| Node::from_json(item, at)).collect()),
+            Value::Object(fields) => Data::Map(fields.iter().map(field).collect()),
+            other => Data::Scalar(other.to_string().into(), Style::Plain),
+        };
+        Node { data, at: at.clone() }
+    }
+
+    /// With `value` under this path of keys. Whatever is no map on the way becomes one.
+    pub fn with_value_at(&self, path: &[String], value: Node) -> Node {
+        let Some((key, rest)) = path.split_first() else { return value };
+        let inner = self.get(key).cloned().unwrap_or_else(|| self.with_fields([]));
+        let field = Field { key: key.as_str().into(), at: self.at.clone(), value: inner.with_value_at(rest, value) };
+        self.with_fields(self.fields().iter().filter(|other| *other.key != **key).cloned().chain([field]))
+    }
+
     pub fn fields(&self) -> &[Field] {
         match &self.data {
             Data::Map(fields) => fields,

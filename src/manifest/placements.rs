@@ -24,6 +24,9 @@ use crate::model::taints::Toleration;
 pub struct Placement {
     /// What an entry's `placement` names.
     pub name: Name,
+    /// Entries that name no placement follow this one's waves too, on whichever clusters they reach.
+    #[serde(default)]
+    pub default: bool,
     /// Choose the clusters that have all of these labels. A list of values means any of them.
     #[serde(default)]
     #[schemars(with = "LabelSet", skip_serializing_if = "Option::is_none")]
@@ -62,7 +65,30 @@ pub struct Placement {
 #[serde(untagged)]
 pub enum WaveRule {
     Labels(LabelSet),
+    Soaked(SoakedWave),
     Size(Amount),
+}
+
+/// A wave with a soak of its own.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SoakedWave {
+    /// The labels of its clusters.
+    pub selector: LabelSet,
+    /// How long it must stay healthy with a change, such as `1d`. The default is `minSuccessTime`.
+    #[serde(default)]
+    #[schemars(with = "TimeSpan", skip_serializing_if = "Option::is_none")]
+    pub soak: Option<TimeSpan>,
+}
+
+impl WaveRule {
+    fn named_group(&self) -> Option<NamedGroup<'_>> {
+        match self {
+            Self::Labels(labels) => Some(NamedGroup::Short(labels, None)),
+            Self::Soaked(wave) => Some(NamedGroup::Short(&wave.selector, wave.soak.as_ref())),
+            Self::Size(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -121,12 +147,25 @@ pub struct DecisionGroup {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-hints" = {"progressDeadline": "pass --timeout to apply instead"}))]
 pub struct Rollout {
-    /// How long a wave must stay healthy, such as `5m`.
+    /// How long a wave with no `soak` of its own must stay healthy with a change, such as `5m`.
     #[serde(default)]
     #[schemars(with = "TimeSpan", skip_serializing_if = "Option::is_none")]
     pub min_success_time: Option<TimeSpan>,
     /// How many clusters of a group may fail: a number, or a percent rounded up. The default is 0.
     pub max_failures: Option<Amount>,
+    /// What happens to a wave that stays unhealthy, or fails a check. The default is `stop`.
+    #[serde(default)]
+    pub on_failure: OnFailure,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum OnFailure {
+    /// The change goes no further.
+    #[default]
+    Stop,
+    /// The wave is also rolled back, and the change is held.
+    Rollback,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -152,28 +191,35 @@ impl Amount {
 
 /// A group that goes before the rest, in either of the forms that a manifest may give it.
 pub enum NamedGroup<'a> {
-    Short(&'a LabelSet),
+    Short(&'a LabelSet, Option<&'a TimeSpan>),
     Long(&'a DecisionGroup),
 }
 
 impl NamedGroup<'_> {
     pub fn name(&self) -> String {
         match self {
-            Self::Short(labels) => labels.to_string(),
+            Self::Short(labels, _) => labels.to_string(),
             Self::Long(group) => group.group_name.to_string(),
         }
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
         match self {
-            Self::Short(wanted) => wanted.matches(labels),
+            Self::Short(wanted, _) => wanted.matches(labels),
             Self::Long(group) => group.group_cluster_selector.label_selector.matches(labels),
+        }
+    }
+
+    fn soak(&self) -> Option<&TimeSpan> {
+        match self {
+            Self::Short(_, soak) => *soak,
+            Self::Long(_) => None,
         }
     }
 
     fn keys(&self) -> Vec<String> {
         match self {
-            Self::Short(labels) => labels.keys().cloned().collect(),
+            Self::Short(labels, _) => labels.keys().cloned().collect(),
             Self::Long(group) => group.group_cluster_selector.label_selector.keys().cloned().collect(),
         }
     }
@@ -210,10 +256,7 @@ impl Placement {
     }
 
     pub fn named_groups(&self) -> Vec<NamedGroup<'_>> {
-        let short = self.waves.iter().filter_map(|rule| match rule {
-            WaveRule::Labels(labels) => Some(NamedGroup::Short(labels)),
-            WaveRule::Size(_) => None,
-        });
+        let short = self.waves.iter().filter_map(WaveRule::named_group);
         let long = self.group_strategy().into_iter().flat_map(|strategy| &strategy.decision_groups);
         short.chain(long.map(NamedGroup::Long)).collect()
     }
@@ -231,9 +274,14 @@ impl Placement {
         }
     }
 
-    pub fn soak(&self) -> Duration {
-        let span = self.rollout.as_ref().and_then(|rollout| rollout.min_success_time.as_ref());
+    /// Of a named group, or of the rest.
+    pub fn soak(&self, group: Option<&NamedGroup>) -> Duration {
+        let span = group.and_then(NamedGroup::soak).or_else(|| self.rollout.as_ref()?.min_success_time.as_ref());
         span.and_then(|span| humantime::parse_duration(span).ok()).unwrap_or_default()
+    }
+
+    pub fn rolls_back(&self) -> bool {
+        self.rollout.as_ref().is_some_and(|rollout| rollout.on_failure == OnFailure::Rollback)
     }
 
     /// The label keys that take part in its choice.
@@ -269,8 +317,18 @@ impl Placement {
         let Some(written) = node.get("waves").filter(|list| !list.any(&Node::is_unknown)) else { return };
         for (index, (rule, written)) in self.waves.iter().zip(written.items()).enumerate() {
             let fault = match rule {
-                WaveRule::Labels(labels) if labels.keys().next().is_none() => {
+                WaveRule::Labels(labels) | WaveRule::Soaked(SoakedWave { selector: labels, .. })
+                    if labels.keys().next().is_none() =>
+                {
                     "a wave needs a label, such as `{canary: \"true\"}`"
+                }
+                WaveRule::Labels(_)
+                    if written
+                        .get("soak")
+                        .and_then(Node::text)
+                        .is_some_and(|text| humantime::parse_duration(text).is_ok()) =>
+                {
+                    "`soak` would be taken for a label here; write `{selector: {LABEL: VALUE}, soak: TIME}`"
                 }
                 WaveRule::Size(_) if index + 1 < self.waves.len() => {
                     "a size is for all the clusters that are left, so `waves` takes one, after the labels"

@@ -9,6 +9,7 @@ use super::aim::Targeting;
 use super::format::SectionFormat;
 use super::inventory::{ClusterEntry, DiscoverEntry};
 use super::placements::Placement;
+use super::safeguards;
 use crate::model::names::StackName;
 use crate::model::sets::ClusterSet;
 
@@ -45,7 +46,7 @@ const CORE_KEYS: [(&str, &str, Describe); 7] = [
 pub fn top_level_keys(kinds: &[SectionFormat]) -> Vec<&'static str> {
     let of_kinds =
         kinds.iter().flat_map(|kind| [Some(kind.key), kind.companion.map(|companion| companion.key)]).flatten();
-    CORE_KEYS.iter().map(|(key, ..)| *key).chain(of_kinds).collect()
+    CORE_KEYS.iter().map(|(key, ..)| *key).chain(safeguards::FORMATS.map(|format| format.key)).chain(of_kinds).collect()
 }
 
 /// A schema that holds the definitions it refers to.
@@ -81,7 +82,7 @@ pub fn document(kinds: &[SectionFormat]) -> Value {
                 json!({"type": "array", "description": items.get("description"), "items": items}),
             );
         };
-        for kind in kinds {
+        for kind in safeguards::FORMATS.iter().chain(kinds) {
             let mut items = entry(kind, generator);
             // Another entry may supply any other field, and the name may be spelt by an alias.
             items.remove("required");

@@ -47,7 +47,7 @@ impl Address {
         self.text.get(self.noun_end + 1..)
     }
 
-    /// All but the cluster, as in `addon/coredns`. Namesakes on other clusters share it.
+    /// All but the cluster, as in `addon/coredns`. The same resource on another cluster shares it.
     pub fn resource(&self) -> &str {
         &self.text[self.cluster_end + 1..]
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -184,6 +185,22 @@ fn to_value(value: impl Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
 }
 
+impl Difference {
+    /// The field with the value that it gets, such as `version v1.2.0`, short enough for a sentence.
+    pub fn new_value(&self) -> String {
+        const LONGEST: usize = 60;
+        let value = match &self.after {
+            Value::Null => return format!("no {}", self.path),
+            Value::String(text) if !text.contains(char::is_whitespace) => text.clone(),
+            other => other.to_string(),
+        };
+        match value.char_indices().nth(LONGEST) {
+            Some((end, _)) => format!("{} {}…", self.path, &value[..end]),
+            None => format!("{} {value}", self.path),
+        }
+    }
+}
+
 impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {} -> {}", self.path, self.before, self.after)
@@ -199,6 +216,18 @@ pub struct Change {
     pub address: Address,
     pub action: Action,
     pub wave: u32,
+    /// The named group that its cluster is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Whether an apply would start it with no wait for a soak, a window or a person.
+    #[serde(default)]
+    pub due: bool,
+    /// When a change that only has to wait is expected to start.
+    #[serde(default, rename = "expectedAt", skip_serializing_if = "Option::is_none")]
+    pub expected_at: Option<Timestamp>,
+    /// Its placement has `onFailure: rollback`.
+    #[serde(default, rename = "rollsBack", skip_serializing_if = "std::ops::Not::not")]
+    pub rolls_back: bool,
     pub diff: Vec<Difference>,
     /// What `--auto-approve` refuses without `--allow-delete`.
     #[serde(default)]
@@ -213,12 +242,32 @@ pub struct Change {
     /// Covers what the diff does not show: the merged entry, the target's identity, hidden values.
     #[serde(skip)]
     pub digest: Digest,
-    /// Tells the live resource from a namesake that is made later.
+    /// Tells the live resource from one of the same name that is made later.
     #[serde(skip)]
     pub instance: Option<String>,
 }
 
 impl Change {
+    pub fn new(address: Address, action: Action, diff: Vec<Difference>) -> Self {
+        Self {
+            address,
+            action,
+            wave: 1,
+            group: None,
+            due: true,
+            expected_at: None,
+            rolls_back: false,
+            diff,
+            losses: Vec::new(),
+            loss_codes: Vec::new(),
+            notes: Vec::new(),
+            placeholders: Placeholders::new(),
+            digest: Digest::default(),
+            instance: None,
+        }
+        .with_losses()
+    }
+
     /// The change with the losses that follow from its action and its diff, each said once.
     pub fn with_losses(mut self) -> Self {
         let of_whole = match self.action {
@@ -256,19 +305,7 @@ impl Change {
 
     #[cfg(test)]
     pub fn example(action: Action, diff: Vec<Difference>) -> Self {
-        Self {
-            address: Address::new("prod", "addon", Some("coredns")),
-            action,
-            wave: 1,
-            losses: Vec::new(),
-            loss_codes: Vec::new(),
-            diff,
-            notes: Vec::new(),
-            placeholders: Placeholders::new(),
-            digest: Digest::default(),
-            instance: None,
-        }
-        .with_losses()
+        Self::new(Address::new("prod", "addon", Some("coredns")), action, diff)
     }
 }
 

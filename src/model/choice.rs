@@ -1,10 +1,13 @@
 //! The clusters that a placement has chosen, in waves.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 /// By the placement's name.
 pub type Choices = BTreeMap<String, Choice>;
+
+/// The key among [`Choices`] of the default placement's waves, cut from the whole fleet. No placement has this name.
+pub const DEFAULT_WAVES: &str = "";
 
 #[derive(Clone, Debug)]
 pub struct Group {
@@ -12,6 +15,8 @@ pub struct Group {
     pub name: Option<String>,
     pub clusters: Vec<String>,
     pub max_failures: usize,
+    /// How long it must have been healthy with a change before the next wave gets that. The last wave has none.
+    pub soak: Duration,
 }
 
 /// A named group that matches no chosen cluster, and so has no wave.
@@ -36,6 +41,17 @@ pub struct Choice {
     /// Unread clusters that count as chosen only in case they carry the mark. Nothing may be put on them.
     pub presumed_chosen: HashSet<String>,
     pub satisfied: bool,
-    pub soak: Duration,
+    /// It is the one under [`DEFAULT_WAVES`].
+    pub is_default: bool,
+    /// Its `onFailure` is `rollback`.
+    pub rolls_back: bool,
     pub warnings: Vec<String>,
+}
+
+impl Choice {
+    /// Those whose waves a resource follows: its own placements, or else the default.
+    pub fn pacing<'a>(placements: &BTreeSet<String>, choices: &'a Choices) -> impl Iterator<Item = &'a Choice> {
+        let default = choices.get(DEFAULT_WAVES).filter(|_| placements.is_empty());
+        placements.iter().filter_map(|name| choices.get(name)).chain(default)
+    }
 }

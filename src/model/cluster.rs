@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::access::AwsAccess;
 use super::taints::Taint;
@@ -27,6 +28,16 @@ pub struct Cluster {
     pub discovered: bool,
     /// For one that is declared too: the keys of the labels that it has there, which no cloud tag overrides.
     pub fixed_labels: BTreeSet<String>,
+    /// The same for the whole fleet.
+    pub fallbacks: Arc<Fallbacks>,
+}
+
+/// What a reference gives on a cluster that lacks the variable or the label.
+#[derive(Debug, Default)]
+pub struct Fallbacks {
+    pub vars: BTreeSet<(String, String)>,
+    /// From each `${cluster.labels.KEY:-TEXT}`.
+    pub labels: BTreeSet<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +109,12 @@ impl Cluster {
         }
     }
 
+    /// With `kube: cloud`, unless it has a `kube`. The cloud's credentials often reach its Kubernetes API too.
+    pub fn with_kube(&self) -> Self {
+        let by_cloud = KubeAccess { source: KubeSource::Cloud, namespaces: Vec::new() };
+        Self { kube: self.kube.clone().or(Some(by_cloud)), ..self.clone() }
+    }
+
     pub fn cloud_name(&self) -> &str {
         match &self.cloud {
             Some(Cloud::Eks(Eks { name, .. }) | Cloud::Aks(Aks { name, .. })) => name,
@@ -107,6 +124,31 @@ impl Cluster {
 
     pub fn region(&self) -> Option<&str> {
         self.labels.get(REGION_LABEL).map(String::as_str)
+    }
+
+    /// Each text that `${cluster.…}` or a variable gives here, with the different one that it gives on `other`.
+    pub(super) fn counterparts<'a>(&'a self, other: &'a Self) -> Vec<(&'a str, &'a str)> {
+        let particulars = self.particulars().into_iter().zip(other.particulars());
+        let mut pairs: Vec<_> = particulars.filter_map(|(own, theirs)| own.zip(theirs)).collect();
+        let Fallbacks { labels, vars } = &*self.fallbacks;
+        for (own, theirs, fallbacks) in [(&self.labels, &other.labels, labels), (&self.vars, &other.vars, vars)] {
+            for (key, fallback) in fallbacks {
+                pairs.push((own.get(key).unwrap_or(fallback), theirs.get(key).unwrap_or(fallback)));
+            }
+            pairs.extend(own.iter().filter_map(|(key, value)| Some((value.as_str(), theirs.get(key)?.as_str()))));
+        }
+        pairs.retain(|(own, theirs)| own != theirs && !own.is_empty());
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+
+    /// What `${cluster.…}` can name, beside the labels.
+    fn particulars(&self) -> [Option<&str>; 5] {
+        let account = self.eks().and_then(|eks| eks.access.account());
+        let (subscription, group) =
+            self.aks().map(|aks| (aks.subscription.as_str(), aks.resource_group.as_str())).unzip();
+        [Some(&self.name), Some(self.cloud_name()), account, subscription, group]
     }
 
     /// What the name stands for. Two clusters with one identity are one cluster.

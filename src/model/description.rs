@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Address, OnRemove, Status};
+use super::{Address, OnRemove, Record, Status, Values, Way};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,8 +15,37 @@ pub struct Description {
     #[serde(flatten)]
     pub status: Status,
     pub owners: Vec<Owner>,
+    pub last_change: Option<LastChange>,
     #[serde(flatten)]
     pub particulars: Particulars,
+}
+
+/// The newest change that a stack has on record.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LastChange {
+    pub time: Option<Timestamp>,
+    pub commit: Option<String>,
+    pub created: bool,
+    /// By field. `None` where that is not on record.
+    pub replaced: Option<Map<String, Value>>,
+    pub rolled_back_at: Option<Timestamp>,
+    pub can_roll_back: bool,
+}
+
+impl LastChange {
+    /// `label` gives what the manifest calls a field of the record.
+    pub fn of(record: &Record, label: impl Fn(&str) -> String) -> Option<Self> {
+        let labelled = |values: &Values| values.iter().map(|(field, value)| (label(field), value.clone())).collect();
+        (record.stamp.is_some() || record.replaced.is_some()).then(|| Self {
+            time: record.time(),
+            commit: record.stamp.as_ref().and_then(|stamp| stamp.commit.clone()),
+            created: record.way == Way::Creation,
+            replaced: record.replaced.as_ref().map(labelled),
+            rolled_back_at: record.hold.as_ref().filter(|_| record.way == Way::Rollback).map(|hold| hold.since),
+            can_roll_back: record.way == Way::Forward && record.replaced.is_some(),
+        })
+    }
 }
 
 /// The part of a description that only the kind knows.

@@ -24,6 +24,12 @@ impl Fingerprint {
             reads_environment: reads_environment(entry),
         }
     }
+
+    /// For a marker, so `None` where it could confirm a guess at a secret. Another release may have other defaults.
+    pub fn short(&self) -> Option<String> {
+        const DIGITS: usize = 6;
+        self.secrets.is_none().then(|| digest(&[&self.whole, env!("CARGO_PKG_VERSION")].concat())[..DIGITS].to_owned())
+    }
 }
 
 /// Whether the entry has a `fromEnv` key at any depth.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::clock;
+use crate::clock::Clock;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Health {
@@ -29,7 +29,7 @@ impl Health {
     }
 
     pub fn unhealthy(reason: String, patience: Duration) -> Self {
-        Self { reason, condition: Condition::Unhealthy { patience: clock::scaled(patience) } }
+        Self { reason, condition: Condition::Unhealthy { patience } }
     }
 
     /// Unhealthy until somebody acts, so there is no use in waiting.
@@ -54,16 +54,20 @@ impl Health {
         matches!(self.condition, Condition::Unhealthy { .. })
     }
 
+    pub fn is_progressing(&self) -> bool {
+        self.condition == Condition::Progressing
+    }
+
     pub fn is_unknown(&self) -> bool {
         self.condition == Condition::Unknown
     }
 
     pub fn is_broken(&self) -> bool {
-        self.is_overdue(Duration::ZERO)
+        self.condition == Condition::Unhealthy { patience: Duration::ZERO }
     }
 
     /// Whether a change fails when this condition has lasted for so long.
-    pub fn is_overdue(&self, lasted: Duration) -> bool {
-        matches!(self.condition, Condition::Unhealthy { patience } if lasted >= patience)
+    pub fn is_overdue(&self, lasted: Duration, clock: &Clock) -> bool {
+        matches!(self.condition, Condition::Unhealthy { patience } if lasted >= clock.scaled(patience))
     }
 }

@@ -7,16 +7,14 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::History;
+use super::tags::TAG_FIELD;
+use super::{Record, Way};
 use crate::text::digest;
 
-const NEWEST_VERSION: u32 = 2;
-/// The sections that version 2 added. A marker with none of them is written as version 1.
-const SINCE_VERSION_2: [&str; 7] =
-    ["kept-tags", "default-tags", "hidden", "from", "to", "upgraded-from", "rolled-back"];
+const NEWEST_VERSION: u32 = 3;
 /// CloudFormation's limit for an add-on's tag value, one below that of both clouds.
 const PART_LENGTH: usize = 255;
-/// Room for `v1 parts:NN sum:XXXXXXXX `.
+/// Room for `v3 parts:NN sum:XXXXXXXX `.
 const FIRST_PART_BODY: usize = PART_LENGTH - 28;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-').remove(b'/');
 
@@ -49,7 +47,7 @@ impl OnRemove {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Marker {
     pub on_remove: OnRemove,
     /// The resource existed before the stack took it.
@@ -70,7 +68,9 @@ pub struct Marker {
     pub needs: BTreeSet<String>,
     /// Fields whose values came from the environment. They are never shown, even when they go.
     pub hidden: BTreeSet<String>,
-    pub history: History,
+    /// The version at which its last upgrade began. Going below that is a loss.
+    pub upgraded_from: Option<String>,
+    pub record: Record,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -81,11 +81,36 @@ pub enum Unreadable {
     Newer(u32),
 }
 
+/// Whether `field` is `outer`, or lies inside it.
+pub fn is_within(field: &str, outer: &str) -> bool {
+    field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 impl Marker {
+    /// Whether the stack owns this field, or some part of it.
+    pub fn holds(&self, field: &str) -> bool {
+        let is_tag = |key| self.kept_tags.iter().any(|own| own.eq_ignore_ascii_case(key));
+        self.fields.iter().chain(&self.kept).any(|own| is_within(own, field))
+            || field.strip_prefix(TAG_FIELD).is_some_and(is_tag)
+    }
+
+    /// Brings what the stack holds and its record into line. Once a field is no longer the stack's, its original
+    /// value has been put back. What a rollback gives back to others was there before the stack, so it stays.
+    pub fn settled(mut self) -> Self {
+        let mut originals = std::mem::take(&mut self.record.originals);
+        originals.retain(|field, _| self.holds(field));
+        self.record.originals = originals;
+        for cleared in self.record.cleared.iter().filter(|_| self.record.way == Way::Rollback) {
+            self.kept.extend(self.fields.extract_if(.., |own| is_within(own, cleared)));
+            let key = cleared.strip_prefix(TAG_FIELD).unwrap_or_default();
+            self.kept_tags.extend(self.tags.iter().filter(|own| own.eq_ignore_ascii_case(key)).cloned());
+        }
+        self
+    }
+
     /// Those that have items.
     fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<&String>)> {
-        let history = &self.history;
-        let sections: [(_, Vec<_>); 12] = [
+        let sections: [(_, Vec<_>); 9] = [
             ("tags", self.tags.iter().collect()),
             ("fields", self.fields.iter().collect()),
             ("kept", self.kept.iter().collect()),
@@ -94,17 +119,13 @@ impl Marker {
             ("kept-tags", self.kept_tags.iter().collect()),
             ("default-tags", self.default_tags.iter().collect()),
             ("hidden", self.hidden.iter().collect()),
-            ("from", history.moved_from.iter().collect()),
-            ("to", history.moved_to.iter().collect()),
-            ("upgraded-from", history.upgraded_from.iter().collect()),
-            ("rolled-back", history.rolled_back_from.iter().collect()),
+            ("upgraded-from", self.upgraded_from.iter().collect()),
         ];
         sections.into_iter().filter(|(_, items)| !items.is_empty())
     }
 
-    fn header(&self, parts: usize, body: &str) -> String {
-        let version = if self.sections().any(|(name, _)| SINCE_VERSION_2.contains(&name)) { 2 } else { 1 };
-        format!("v{version} parts:{parts} sum:{}", checksum(body))
+    fn header(parts: usize, body: &str) -> String {
+        format!("v{NEWEST_VERSION} parts:{parts} sum:{}", checksum(body))
     }
 
     /// The readable part, with no header.
@@ -118,13 +139,16 @@ impl Marker {
                 items.iter().map(|item| utf8_percent_encode(item, ESCAPED).to_string().replace('%', "@")).collect();
             body.push_str(&format!(" {name}:{}", items.join("+")));
         }
+        for (name, text) in self.record.sections() {
+            body.push_str(&format!(" {name}:{text}"));
+        }
         body
     }
 
     /// One value with no limit on its length, for an annotation.
     pub fn to_text(&self) -> String {
         let body = self.body();
-        format!("{} {body}", self.header(1, &body))
+        format!("{} {body}", Self::header(1, &body))
     }
 
     /// The values of the tags `trueup-STACK`, `trueup-STACK.2` and so on.
@@ -139,8 +163,13 @@ impl Marker {
             rest = &rest[chunk.len()..];
             chunks.push(chunk);
         }
-        let first = format!("{} {}", self.header(chunks.len(), &body), chunks[0]);
+        let first = format!("{} {}", Self::header(chunks.len(), &body), chunks[0]);
         std::iter::once(first).chain(chunks[1..].iter().map(|chunk| format!("+{chunk}"))).collect()
+    }
+
+    /// As the first part states it.
+    pub fn count_of_parts(first: Option<&str>) -> usize {
+        first.and_then(|first| first.split(' ').nth(1)?.strip_prefix("parts:")?.parse().ok()).unwrap_or(0)
     }
 
     pub fn from_text(text: &str) -> Result<Marker, Unreadable> {
@@ -159,8 +188,10 @@ impl Marker {
             Ok(version) if version > NEWEST_VERSION => return Err(Unreadable::Newer(version)),
             _ => return Err(damaged("it has no format version")),
         }
-        let count: usize =
-            next("parts:")?.parse().ok().filter(|count| *count > 0).ok_or(damaged("it has no count of parts"))?;
+        next("parts:")?;
+        let count = Some(Self::count_of_parts(part(1)))
+            .filter(|count| *count > 0)
+            .ok_or(damaged("it has no count of parts"))?;
         let sum = next("sum:")?;
         let mut body = next("")?.to_owned();
         for number in 2..=count {
@@ -189,9 +220,9 @@ fn parse_body(body: &str) -> Option<Marker> {
             marker.adopted = true;
             continue;
         }
-        let (name, items) = section.split_once(':')?;
+        let (name, text) = section.split_once(':')?;
         let unescape = |item: &str| Some(percent_decode_str(&item.replace('@', "%")).decode_utf8().ok()?.into_owned());
-        let mut items: BTreeSet<_> = items.split('+').map(unescape).collect::<Option<_>>()?;
+        let mut items: BTreeSet<_> = text.split('+').map(unescape).collect::<Option<_>>()?;
         match name {
             "tags" => marker.tags = items,
             "fields" => marker.fields = items,
@@ -201,11 +232,9 @@ fn parse_body(body: &str) -> Option<Marker> {
             "kept-tags" => marker.kept_tags = items,
             "default-tags" => marker.default_tags = items,
             "hidden" => marker.hidden = items,
-            "from" => marker.history.moved_from = items.pop_first(),
-            "to" => marker.history.moved_to = items.pop_first(),
-            "upgraded-from" => marker.history.upgraded_from = items.pop_first(),
-            "rolled-back" => marker.history.rolled_back_from = items,
-            _ => return None,
+            "upgraded-from" => marker.upgraded_from = items.pop_first(),
+            "from" | "to" | "rolled-back" => marker.record.read_version_2(name, items),
+            _ => marker.record.read_section(name, text)?,
         }
     }
     Some(marker)
@@ -217,37 +246,37 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::model::{Difference, Edit, Evidence, Occasion};
 
     fn any_marker() -> impl Strategy<Value = Marker> {
         let item = prop_oneof!["(?s).{0,12}", "[a-z@%+:, =]{1,8}", "(aws:)?[a-zA-Z]{100,512}", "\\PC{1,200}"];
         let list = || prop::collection::btree_set(item.clone(), 0..5);
         let choice = prop::sample::select(OnRemove::ALL.to_vec());
-        let one = || prop::option::of(item.clone());
-        let history =
-            (one(), one(), one(), list()).prop_map(|(moved_from, moved_to, upgraded_from, rolled_back_from)| History {
-                moved_from,
-                moved_to,
-                upgraded_from,
-                rolled_back_from,
-            });
-        (choice, any::<bool>(), [list(), list(), list(), list(), list(), list(), list(), list()], history).prop_map(
-            |(
-                on_remove,
-                adopted,
-                [tags, kept_tags, default_tags, fields, kept, placements, needs, hidden],
-                history,
-            )| Marker {
-                on_remove,
-                adopted,
-                tags,
-                kept_tags,
-                default_tags,
-                fields,
-                kept,
-                placements,
-                needs,
-                hidden,
-                history,
+        let record = (list(), list(), any::<bool>()).prop_map(|(paths, values, is_rolled_back)| {
+            let diff = paths.iter().zip(&values).map(|(path, value)| Difference::new([path.as_str()], value, 1));
+            let undo = paths.iter().cloned().zip(values.iter().map(|value| value.as_str().into())).collect();
+            let occasion = Occasion { is_watched: true, budget: 750, ..Occasion::example(1) };
+            let record = Evidence::default().record_edit(&Edit::new(diff, Some(undo)), &occasion);
+            if is_rolled_back { record.rolled_back(&occasion) } else { record }
+        });
+        let lists = [list(), list(), list(), list(), list(), list(), list(), list()];
+        (choice, any::<bool>(), lists, prop::option::of(item.clone()), record).prop_map(
+            |(on_remove, adopted, lists, upgraded_from, record)| {
+                let [tags, kept_tags, default_tags, fields, kept, placements, needs, hidden] = lists;
+                Marker {
+                    on_remove,
+                    adopted,
+                    tags,
+                    kept_tags,
+                    default_tags,
+                    fields,
+                    kept,
+                    placements,
+                    needs,
+                    hidden,
+                    upgraded_from,
+                    record,
+                }
             },
         )
     }
@@ -296,12 +325,12 @@ mod tests {
             needs: set(&["kube-proxy"]),
             ..Marker::default()
         };
-        assert_eq!(marker.to_text(), stored);
+        assert_eq!(marker.to_text(), stored.replace("v1 ", "v3 "));
         assert_eq!(Marker::from_text(stored), Ok(marker));
     }
 
     #[test]
     fn a_newer_version_is_not_taken_for_damage() {
-        assert_eq!(Marker::from_text("v3 anything"), Err(Unreadable::Newer(3)));
+        assert_eq!(Marker::from_text("v4 anything"), Err(Unreadable::Newer(4)));
     }
 }

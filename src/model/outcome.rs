@@ -1,6 +1,6 @@
 //! What a kind's planner says of one resource.
 
-use super::{Action, Address, Difference, Health, Placeholders, Versions};
+use super::{Action, Address, Difference, Edit, Health, Placeholders};
 
 /// A planner's decision, and what else it found out. `W` is the kind's write, as data.
 #[derive(Clone, Debug)]
@@ -15,12 +15,16 @@ pub struct Outcome<W> {
     pub pin: Option<String>,
     /// The live identity of the target, such as a cluster's ARN, so that an approval stays with it.
     pub target: Option<String>,
-    /// Tells the live resource from a later namesake. The driver fills it in.
+    /// Tells the live resource from a later one of the same name. The driver fills it in.
     pub instance: Option<String>,
-    /// For a declared resource of a kind that has versions.
-    pub versions: Option<Box<Versions>>,
-    /// It has a change due, and is unhealthy as it is. The driver fills it in where there are no `versions` to say so.
-    pub is_sick: bool,
+    /// What the change does to what the resource runs.
+    pub edit: Edit,
+    /// The version that the change brings, for a kind whose versions have an order.
+    pub version: Option<String>,
+    /// It is a revert or a rollback, which waits for nothing. The driver fills it in.
+    pub goes_back: bool,
+    /// Whether a later run could undo it, from what the marker will hold. The driver fills it in.
+    pub is_on_record: bool,
     pub placeholders: Placeholders,
 }
 
@@ -63,8 +67,10 @@ impl<W> From<Decision<W>> for Outcome<W> {
             pin: None,
             target: None,
             instance: None,
-            versions: None,
-            is_sick: false,
+            edit: Edit::default(),
+            version: None,
+            goes_back: false,
+            is_on_record: false,
             placeholders: Placeholders::new(),
         }
     }
@@ -79,9 +85,9 @@ impl<W> Outcome<W> {
         Decision::Wait(waiting).into()
     }
 
-    /// For a resource that needs no write: a wait if something ails it, else in sync.
-    pub fn settled(ailment: Option<Health>) -> Self {
-        ailment.map_or_else(Self::in_sync, Self::wait)
+    /// For a resource that needs no write: a wait if it is not healthy, else in sync.
+    pub fn settled(trouble: Option<Health>) -> Self {
+        trouble.map_or_else(Self::in_sync, Self::wait)
     }
 
     pub fn change(proposal: Proposal<W>) -> Self {
@@ -127,7 +133,20 @@ impl<W> Outcome<W> {
     }
 
     pub fn map_write<V>(self, convert: impl FnOnce(W) -> V) -> Outcome<V> {
-        let Self { decision, notes, warnings, after, pin, target, instance, versions, is_sick, placeholders } = self;
+        let Self {
+            decision,
+            notes,
+            warnings,
+            after,
+            pin,
+            target,
+            instance,
+            edit,
+            version,
+            goes_back,
+            is_on_record,
+            placeholders,
+        } = self;
         let decision = match decision {
             Decision::InSync => Decision::InSync,
             Decision::Wait(waiting) => Decision::Wait(waiting),
@@ -135,6 +154,19 @@ impl<W> Outcome<W> {
                 Decision::Change(Proposal { action, diff, held_by, step, stays, write: convert(write) })
             }
         };
-        Outcome { decision, notes, warnings, after, pin, target, instance, versions, is_sick, placeholders }
+        Outcome {
+            decision,
+            notes,
+            warnings,
+            after,
+            pin,
+            target,
+            instance,
+            edit,
+            version,
+            goes_back,
+            is_on_record,
+            placeholders,
+        }
     }
 }

@@ -23,7 +23,7 @@ pub struct Claims {
 #[error(
     "its ownership marker {0}; to start afresh, clear it with `trueup destroy --release --target` and this address"
 )]
-struct OwnMarkerUnreadable(Unreadable);
+pub struct OwnMarkerUnreadable(Unreadable);
 
 impl Claims {
     /// Sorts markers, each with its stack's name, into ours and the others'.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Address, Change, ClusterFacts, PlanError, Sources, Warning};
@@ -22,14 +23,15 @@ pub enum Goal {
     Release,
     /// As `Converge`, with the details of all that is live.
     Describe,
-    /// Look at all that is live, of every kind, whatever the manifest's entries say. A plan for this goal
-    /// also holds the entries that would declare it, which `export` prints.
+    /// Undo the newest change.
+    Rollback,
+    /// Only list the fleet, for a command that reads it by itself.
     ListLive,
 }
 
 impl Goal {
     pub fn follows_entries(self) -> bool {
-        matches!(self, Goal::Converge | Goal::Describe)
+        matches!(self, Goal::Converge | Goal::Describe | Goal::Rollback)
     }
 }
 
@@ -47,6 +49,9 @@ pub struct Summary {
     /// How many of the adoptions also change something.
     #[serde(default)]
     pub adopt_with_changes: usize,
+    /// How many of the changes an apply would not start now.
+    #[serde(default)]
+    pub not_due: usize,
 }
 
 impl Summary {
@@ -58,7 +63,8 @@ impl Summary {
         let actions = [Create, Adopt, Update, Replace, Wait, Release, Delete].map(count).into();
         let losses = changes.iter().map(|change| change.losses.len()).sum();
         let adopt_with_changes = changes.iter().filter(|change| change.adopts_with_changes()).count();
-        Self { kinds, actions, in_sync, losses, adopt_with_changes }
+        let not_due = changes.iter().filter(|change| !change.due).count();
+        Self { kinds, actions, in_sync, losses, adopt_with_changes, not_due }
     }
 
     pub fn count(&self, action: Action) -> usize {
@@ -78,7 +84,7 @@ pub struct Wave {
 
 /// The first gate at which an apply would stop, as things stand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ShutGate {
+pub struct ClosedGate {
     /// The wave behind it.
     pub wave: u32,
     pub reason: String,
@@ -103,8 +109,25 @@ pub struct Plan {
     /// The changes that take an unhealthy resource back. They are listed in wave 1, and go before all of it.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub reverts: BTreeSet<Address>,
+    /// The removals that follow every wave.
+    #[serde(skip)]
+    pub removals: BTreeSet<Address>,
+    #[serde(default, rename = "shutGate", skip_serializing_if = "Option::is_none")]
+    pub closed_gate: Option<ClosedGate>,
+    /// When the first change that has to wait is expected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shut_gate: Option<ShutGate>,
+    pub next_due: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<PlannedCheck>,
+}
+
+/// A check that an apply of the plan would run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedCheck {
+    pub name: String,
+    /// What it does on the first of its clusters.
+    pub summary: String,
+    pub clusters: Vec<String>,
 }
 
 impl Plan {
@@ -121,7 +144,10 @@ impl Plan {
             summary: Summary::new(Vec::new(), &[], 0),
             waves: Vec::new(),
             reverts: BTreeSet::new(),
-            shut_gate: None,
+            removals: BTreeSet::new(),
+            closed_gate: None,
+            next_due: None,
+            checks: Vec::new(),
         }
     }
 
@@ -130,13 +156,11 @@ impl Plan {
         Self { errors, ..Self::new("") }
     }
 
-    pub fn wave_title(&self, wave: u32) -> String {
-        let groups =
-            self.waves.get(wave.saturating_sub(1) as usize).map(|wave| wave.groups.join(", ")).unwrap_or_default();
-        match (self.waves.len(), groups.as_str()) {
-            (0 | 1, _) => "Applying".to_owned(),
-            (count, "") => format!("Wave {wave} of {count}"),
-            (count, groups) => format!("Wave {wave} of {count} ({groups})"),
-        }
+    /// The changes that `--wave` leaves in. Removals come last, so any change that it leaves out takes them along.
+    pub fn up_to(&self, last_wave: Option<u32>) -> impl Iterator<Item = &Change> {
+        let is_within = move |change: &Change| last_wave.is_none_or(|last| change.wave <= last);
+        let is_removal = |change: &Change| self.removals.contains(&change.address);
+        let reaches_removals = self.changes.iter().all(|change| is_within(change) || is_removal(change));
+        self.changes.iter().filter(move |change| is_within(change) && (reaches_removals || !is_removal(change)))
     }
 }

@@ -12,6 +12,9 @@ pub struct Audit {
     pub trueup_version: String,
     /// The identities under which the APIs were called.
     pub callers: Vec<String>,
+    /// The reason that `--ignore-windows` gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignore_windows: Option<String>,
 }
 
 /// The accounts, subscriptions and tailnet that a run has read.

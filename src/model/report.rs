@@ -1,5 +1,6 @@
 //! What became of each change.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Action, Address, Change};
@@ -12,6 +13,8 @@ pub enum State {
     /// Begun, and left by a signal; the cloud carries on with what it had accepted.
     Running,
     NotStarted,
+    /// It did harm, or its wave did, and it has been undone.
+    RolledBack,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -29,15 +32,18 @@ pub struct Ending {
     /// The resource, or its software, is still there after its removal.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stays: bool,
+    /// It was not meant to start in this run, so that is no failure.
+    #[serde(skip)]
+    pub is_excused: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub results: Vec<Ending>,
-    /// Why later waves were not started, when a gate stayed shut.
-    pub stopped: Option<String>,
-    /// `--wave`, after which nothing was meant to start.
-    pub last_wave: Option<u32>,
+    /// What stopped the rollout, and what to do about it.
+    pub stopped: Vec<String>,
+    /// When the rest can go on, and what it waits for.
+    pub next_due: Option<(Timestamp, String)>,
     pub is_interrupted: bool,
 }
 
@@ -48,13 +54,12 @@ impl Report {
 
     /// Whether something that was due is not done. What a signal cut short has an exit code of its own.
     pub fn has_failed(&self) -> bool {
-        let is_due = |ending: &Ending| !self.is_interrupted && self.last_wave.is_none_or(|last| ending.wave <= last);
         let is_missed = |ending: &Ending| match ending.status {
             State::Done => false,
-            State::Failed => true,
-            State::Running | State::NotStarted => is_due(ending),
+            State::Failed | State::RolledBack => true,
+            State::Running | State::NotStarted => !self.is_interrupted && !ending.is_excused,
         };
-        self.stopped.is_some() || self.results.iter().any(is_missed)
+        !self.stopped.is_empty() || self.results.iter().any(is_missed)
     }
 }
 

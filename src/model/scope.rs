@@ -23,6 +23,8 @@ struct Selection {
     selector: LabelSelector,
     /// The names of the clusters that match. There are none until the fleet is known.
     clusters: HashSet<String>,
+    /// A label or value that a negation names, and that no cluster has.
+    idle_negation: Option<String>,
 }
 
 /// Matched segment by segment, so that `*us` cannot reach `prod-eu/addon/prometheus`.
@@ -100,13 +102,17 @@ impl Scope {
         let selector = LabelSelector::parse(&text).with_context(|| {
             format!("-l '{text}' is no label selector; write one such as env=prod, 'env in (dev,prod),tier!=web' or '!legacy'")
         })?;
-        Ok(Self { selection: Some(Selection { text, selector, clusters: HashSet::new() }), ..self })
+        Ok(Self {
+            selection: Some(Selection { text, selector, clusters: HashSet::new(), idle_negation: None }),
+            ..self
+        })
     }
 
     pub fn select_from(&mut self, fleet: &[Arc<Cluster>]) {
-        if let Some(Selection { selector, clusters, .. }) = &mut self.selection {
+        if let Some(Selection { selector, clusters, idle_negation, .. }) = &mut self.selection {
             let matching = fleet.iter().filter(|cluster| selector.matches(&cluster.labels));
             *clusters = matching.map(|cluster| cluster.name.clone()).collect();
+            *idle_negation = selector.idle_negation(fleet.iter().map(|cluster| &cluster.labels));
         }
     }
 
@@ -137,6 +143,12 @@ impl Scope {
         is_targeted && self.selects(parts[0]) && !self.excludes.iter().any(|pattern| pattern.covers(parts))
     }
 
+    /// Whether every target names one of these clusters outright, so that no other cluster can be in scope.
+    pub fn is_within(&self, clusters: &[&str]) -> bool {
+        let is_named = |target: &Pattern| target.text.split('/').next().is_some_and(|first| clusters.contains(&first));
+        !self.targets.is_empty() && self.targets.iter().all(is_named)
+    }
+
     /// Refuses a pattern that can match nothing, since a misspelt `--exclude` would lead to a write.
     pub fn check(&self, clusters: &[&str], nouns: &[&str]) -> Result<()> {
         if let Some(Selection { text, .. }) = &self.selection
@@ -148,6 +160,11 @@ impl Scope {
                 " that --target and --exclude leave"
             };
             bail!("-l '{text}' matches no cluster{among}; labels and their values are case-sensitive");
+        }
+        if let Some(Selection { text, idle_negation: Some(label), .. }) = &self.selection {
+            bail!(
+                "-l '{text}' leaves out the clusters with {label}, and there are none; correct it, or leave that out"
+            );
         }
         for pattern in self.targets.iter().chain(&self.excludes) {
             let Pattern { flag, text, .. } = pattern;
@@ -170,11 +187,15 @@ impl Scope {
 
     /// Errors for excludes of single resources that can be nowhere, as [`Self::check`] has them for clusters.
     /// `unsurveyed` are the kinds on clusters whose resources are not among `addresses`.
-    pub fn idle_excludes(&self, addresses: &[&Address], unsurveyed: &[Address]) -> Vec<String> {
+    pub fn idle_excludes<'a>(
+        &self,
+        addresses: &[&Address],
+        unsurveyed: impl Iterator<Item = &'a Address> + Clone,
+    ) -> Vec<String> {
         let mut errors = Vec::new();
         for pattern in self.excludes.iter().filter(|pattern| pattern.names_a_resource()) {
             let may_match = addresses.iter().any(|address| pattern.covers(&address.parts()))
-                || unsurveyed.iter().any(|kind| pattern.touches(&kind.parts()));
+                || unsurveyed.clone().any(|kind| pattern.touches(&kind.parts()));
             if !may_match {
                 let text = &pattern.text;
                 errors.push(format!(

@@ -117,6 +117,20 @@ impl Expression {
 }
 
 impl LabelSelector {
+    /// A label or value that it rules out, and that none of these has. A misspelt one would select every cluster.
+    pub fn idle_negation<'a>(&self, fleet: impl Iterator<Item = &'a Labels> + Clone) -> Option<String> {
+        self.match_expressions.iter().find_map(|Expression { key, operator, values }| {
+            let live = || fleet.clone().filter_map(|labels| labels.get(key));
+            match operator {
+                Operator::DoesNotExist => live().next().is_none().then(|| key.clone()),
+                Operator::NotIn => {
+                    values.iter().find(|value| live().all(|live| live != *value)).map(|value| format!("{key}={value}"))
+                }
+                Operator::In | Operator::Exists => None,
+            }
+        })
+    }
+
     /// In kubectl's syntax. Unlike kubectl it refuses an empty one, which is more likely an unset shell variable.
     pub fn parse(text: &str) -> Option<Self> {
         let mut is_in_list = false;

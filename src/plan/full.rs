@@ -1,57 +1,31 @@
 //! A plan, with all that was learnt in making it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tokio::time::Instant;
+use jiff::Timestamp;
 
-use super::gate::{Evidence, Gate, Rollout, Step, Witness};
+use super::UnderWay;
+use crate::checks::Checks;
 use crate::kind::Finding;
-use crate::model::export::Exported;
-use crate::model::{Action, Address, Choices, Pins, Plan, Scope, Warning, Wave};
-
-/// A kind that could not be read on a cluster.
-pub struct UnreadKind {
-    pub address: Address,
-    pub in_scope: bool,
-    pub earliest: Earliest,
-}
-
-/// The first wave that has something for an unread cluster.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Earliest {
-    /// No entry reaches the cluster.
-    Never,
-    /// A placement may have chosen it before, so it may belong before every wave that is known.
-    InDoubt,
-    Wave(u32),
-}
-
-impl Earliest {
-    pub fn may_precede(self, wave: u32) -> bool {
-        match self {
-            Self::Never => false,
-            Self::InDoubt => true,
-            Self::Wave(earliest) => earliest < wave,
-        }
-    }
-}
+use crate::model::calendar::Calendar;
+use crate::model::{Action, Address, Choice, Choices, Health, Pins, Plan, Scope, Wave};
+use crate::rollout::{Flags, Member, Rollout, Seat, Setting, Stage, Step, StepState, UnreadKind};
+use crate::text::list_some;
 
 /// A plan, with what applying it takes.
 pub struct FullPlan {
     pub plan: Plan,
-    /// Every resource that was looked at, in scope or not, changed or not.
+    /// Every resource that was looked at, in scope or not, changed or not. Its index is its id in a rollout.
     pub items: Vec<Finding>,
     pub choices: Choices,
     pub unread: Vec<UnreadKind>,
-    /// Each kind on a cluster of which `items` says nothing.
-    pub unsurveyed: Vec<Address>,
-    /// The removals that wait for every wave.
-    pub last_removals: HashSet<Address>,
-    /// What is on the paused clusters of earlier waves. Only the gates go by it.
-    pub(super) paused_items: Vec<Finding>,
-    /// When the reading began.
-    pub read_at: Instant,
-    pub exported: Vec<Exported>,
+    /// Each kind on a cluster that was paused, stopped or not read.
+    pub unsurveyed: HashSet<Address>,
+    pub checks: Checks,
+    pub(super) calendars: HashMap<String, Calendar>,
+    pub(super) read_at: Timestamp,
+    pub under_way: Vec<UnderWay>,
 }
 
 impl FullPlan {
@@ -61,11 +35,11 @@ impl FullPlan {
             items: Vec::new(),
             choices: Choices::new(),
             unread: Vec::new(),
-            unsurveyed: Vec::new(),
-            last_removals: HashSet::new(),
-            paused_items: Vec::new(),
-            read_at: Instant::now(),
-            exported: Vec::new(),
+            unsurveyed: HashSet::new(),
+            checks: BTreeMap::new(),
+            calendars: HashMap::new(),
+            read_at: Timestamp::MIN,
+            under_way: Vec::new(),
         }
     }
 
@@ -77,84 +51,99 @@ impl FullPlan {
             .collect()
     }
 
-    /// Wave N is the Nth group of every placement that has put something on a cluster.
+    /// Wave N is the Nth group of every placement that paces something.
     pub(super) fn waves(&self) -> Vec<Wave> {
-        let used: BTreeSet<_> = self.items.iter().flat_map(|item| &item.placements).collect();
+        let paced = self.items.iter().filter(|item| item.is_declared || item.action().is_some());
+        let used = paced.flat_map(|item| Choice::pacing(&item.placements, &self.choices));
+        let used: BTreeMap<_, _> = used.map(|choice| ((&choice.name, choice.is_default), choice)).collect();
         let mut waves = vec![Wave::default()];
-        for choice in used.iter().filter_map(|name| self.choices.get(*name)) {
+        for choice in used.values() {
             waves.resize_with(waves.len().max(choice.groups.len()), Wave::default);
-            for (wave, group) in waves.iter_mut().zip(&choice.groups) {
-                if let Some(name) = group.name.as_ref().filter(|name| !wave.groups.contains(name)) {
-                    wave.groups.push(name.clone());
+            for (index, group) in choice.groups.iter().enumerate() {
+                if let Some(name) = group.name.as_ref().filter(|name| !waves[index].groups.contains(name)) {
+                    waves[index].groups.push(name.clone());
+                }
+                if let Some(next) = waves.get_mut(index + 1) {
+                    next.soak_seconds = next.soak_seconds.max(group.soak.as_millis().div_ceil(1000) as u64);
                 }
             }
-        }
-        // A gate waits for the longest soak among the placements of the waves before it. Every placement has a
-        // group in wave 1, so all of them count at every gate, and each wave after the first gets the same soak.
-        let soak = used.iter().filter_map(|name| self.choices.get(*name)).map(|choice| choice.soak).max();
-        for wave in &mut waves[1..] {
-            wave.soak_seconds = soak.unwrap_or_default().as_millis().div_ceil(1000) as u64;
         }
         waves
     }
 
-    /// With what is on paused clusters.
-    pub fn items_by_address(&self) -> HashMap<&Address, &Finding> {
-        self.items.iter().chain(&self.paused_items).map(|item| (&item.address, item)).collect()
+    /// Whether an apply has anything to do: a change to make, or an earlier one to follow up.
+    pub fn has_work(&self) -> bool {
+        let is_open = |item: &Finding| item.is_open_to_change() && item.evidence.record.seen.is_unconfirmed();
+        self.items.iter().any(|item| item.has_change() || (item.is_declared && is_open(item)))
     }
 
-    /// The gates of this plan, going by what was read for it.
-    pub fn gate<'a>(&'a self, scope: &'a Scope) -> Gate<'a> {
-        let declared = self.items.iter().chain(&self.paused_items).filter(|item| item.is_declared);
-        let witnesses = declared.map(|item| Witness {
-            address: &item.address,
-            wave: item.wave,
-            placements: &item.placements,
-            is_paused: item.paused.is_some() || item.cluster.paused.is_some(),
-            evidence: Evidence::of(&item.outcome),
-        });
-        let steps = self.gated_items().map(|item| Step {
-            address: &item.address,
-            wave: item.wave,
-            placements: &item.placements,
-            writes: item.action() != Some(Action::Wait),
-            versions: item.versions(),
-        });
-        Gate::new(Rollout {
-            choices: &self.choices,
+    pub(super) fn seats(&self, item: &Finding) -> Vec<Seat<'_>> {
+        Seat::all(&item.cluster.name, &item.placements, &self.choices)
+    }
+
+    /// For each item, what it shares with those that stand for it on other clusters. That is its name, unless names
+    /// differ between clusters, as those of node pools do; it is then the kind.
+    pub(super) fn families(&self) -> Vec<&str> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        self.items.iter().for_each(|item| *counts.entry(item.address.resource()).or_default() += 1);
+        let goes_by_name = |item: &Finding| item.naming.is_shared(counts[item.address.resource()]);
+        self.items
+            .iter()
+            .map(|item| if goes_by_name(item) { item.address.resource() } else { item.address.noun() })
+            .collect()
+    }
+
+    /// The rollout of this plan, going by what was read for it.
+    pub fn rollout<'a>(&'a self, scope: &'a Scope, flags: Flags) -> Rollout<'a> {
+        let member = |(item, family): (&'a Finding, &'a str)| {
+            let mut member = Member::new(&item.address, &item.cluster, self.seats(item), Cow::Borrowed(&item.evidence));
+            (member.family, member.wave, member.is_declared) = (family, item.wave, item.is_declared);
+            member.is_paused = item.paused.is_some() || item.cluster.paused.is_some();
+            member.checks = self.checks.contains_key(&item.cluster.name).then(Health::default);
+            member.step = self.step(item);
+            member.lag = lag(item).filter(|_| member.step.is_none());
+            member
+        };
+        let setting = Setting {
             scope,
-            witnesses: witnesses.collect(),
-            steps: steps.collect(),
+            last_wave: self.plan.waves.len() as u32,
             unread: &self.unread,
             silent: &self.unsurveyed,
+            calendars: &self.calendars,
+            flags,
+        };
+        Rollout::new(setting, self.items.iter().zip(self.families()).map(member).collect(), self.read_at)
+    }
+
+    fn step<'a>(&self, item: &'a Finding) -> Option<Step<'a>> {
+        let outcome = item.outcome.as_ref().ok().filter(|_| item.is_open_to_change())?;
+        let action = outcome.action()?;
+        let stage = match self.plan.removals.contains(&item.address) {
+            true => Stage::Removal(item.wave),
+            false if outcome.goes_back => Stage::Back,
+            false => Stage::Wave(item.wave),
+        };
+        Some(Step {
+            stage,
+            action,
+            edit: &outcome.edit,
+            version: outcome.version.as_deref(),
+            is_formality: matches!(action, Action::Adopt | Action::Update)
+                && outcome.diff().iter().all(|one| one.is_of_marker()),
+            needs: &outcome.after,
+            state: StepState::Pending,
+            hold: None,
         })
     }
+}
 
-    /// Those that the plan has a change for.
-    pub(super) fn changing_items(&self) -> impl Iterator<Item = &Finding> {
-        self.items.iter().filter(|item| item.in_scope && item.paused.is_none() && item.action().is_some())
-    }
-
-    /// Those whose change waits for its wave.
-    fn gated_items(&self) -> impl Iterator<Item = &Finding> {
-        self.changing_items().filter(|item| !self.plan.reverts.contains(&item.address))
-    }
-
-    /// Warnings for the changes that come later than their placement has them, and so prove nothing in time.
-    pub(super) fn put_off_changes(&self) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        for item in self.gated_items() {
-            for choice in item.placements.iter().filter_map(|name| self.choices.get(name)) {
-                let own_wave = choice.waves.get(&item.cluster.name).copied().unwrap_or(1);
-                if own_wave < item.wave && (own_wave as usize) < choice.groups.len() {
-                    let message = format!(
-                        "it is in wave {own_wave} of placement {}, but a dependency or another placement puts it off to wave {}",
-                        choice.name, item.wave
-                    );
-                    warnings.push(Warning::new(&item.address, message));
-                }
-            }
+/// How the resource differs from the manifest.
+fn lag(item: &Finding) -> Option<String> {
+    match &item.outcome {
+        Err(error) => (!item.is_unread()).then(|| format!("{error:#}")),
+        Ok(outcome) => {
+            let paths: Vec<_> = outcome.proposal()?.diff.iter().map(|difference| &difference.path).collect();
+            Some(format!("out of sync: {}", list_some(&paths)))
         }
-        warnings
     }
 }

@@ -2,13 +2,15 @@
 
 mod forecast;
 mod full;
-pub mod gate;
 pub mod offline;
 mod order;
 mod paused;
 mod planner;
-mod reverts;
 pub mod saved;
+mod summary;
+mod undo;
 
-pub use full::{Earliest, FullPlan};
+pub use forecast::{UnderWay, WaveProgress};
+pub use full::FullPlan;
 pub use planner::Planner;
+pub use undo::undoing;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::fleet::placement::{self, Marks};
 use crate::kind::Driver;
 use crate::manifest::source::Source;
-use crate::manifest::{self, Defined, Loaded, Manifest, Problems};
+use crate::manifest::{self, Defined, Loaded, Manifest, Problems, Section};
 use crate::model::Cluster;
 use crate::text::suggest;
 
@@ -42,7 +42,14 @@ fn check(manifest: &Manifest, defined: &Defined, kinds: &[Box<dyn Driver>], prob
         let Some(section) = manifest.sections.get(kind.key()) else { continue };
         section.check_placement_names(&defined.placements, problems);
         if is_complete {
-            check_cluster_names(manifest, kind.as_ref(), &clusters, &defined.clusters, problems);
+            check_cluster_names(
+                manifest,
+                section,
+                |cluster| kind.holds(cluster),
+                &clusters,
+                &defined.clusters,
+                problems,
+            );
         }
         let holders: Vec<_> = clusters
             .iter()
@@ -51,17 +58,32 @@ fn check(manifest: &Manifest, defined: &Defined, kinds: &[Box<dyn Driver>], prob
             .collect();
         kind.check(manifest, &holders, &choices, problems);
     }
+
+    manifest.check_safeguards(problems);
+    for section in manifest.safeguards.values() {
+        section.check_placement_names(&defined.placements, problems);
+    }
+    if is_complete {
+        for section in manifest.safeguards.values() {
+            check_cluster_names(manifest, section, |_| Ok(()), &clusters, &defined.clusters, problems);
+            section.check_selector_keys(&clusters, problems);
+        }
+        for cluster in clusters.iter().filter(|cluster| manifest.sets.offers(cluster) && !cluster.retired) {
+            manifest.calendar(cluster, &choices, problems);
+            manifest.checks(cluster, &choices, problems);
+        }
+    }
 }
 
 /// Every cluster that an entry names must exist, be bound, and be able to hold the kind.
 pub fn check_cluster_names(
     manifest: &Manifest,
-    kind: &dyn Driver,
+    section: &Section,
+    holds: impl Fn(&Cluster) -> Result<(), &'static str>,
     clusters: &[Arc<Cluster>],
     excused: &BTreeSet<String>,
     problems: &mut Problems,
 ) {
-    let Some(section) = manifest.sections.get(kind.key()) else { return };
     let by_name: HashMap<_, _> = clusters.iter().map(|cluster| (cluster.name.as_str(), cluster)).collect();
     let mut suggestions_made = 0;
     let fault = |name: &str| match by_name.get(name) {
@@ -76,13 +98,13 @@ pub fn check_cluster_names(
             Some(format!("cluster {name} is in no bound set; add its set to `bindings`, or do not name it"))
         }
         Some(cluster) => {
-            kind.holds(cluster).err().map(|lack| format!("cluster {name} cannot hold `{}`: {lack}", kind.key()))
+            holds(cluster).err().map(|lack| format!("cluster {name} cannot hold `{}`: {lack}", section.key()))
         }
     };
     section.check_cluster_names(fault, problems);
 
     let excused = excused.iter().map(String::as_str).filter(|name| !by_name.contains_key(name));
-    let holders = clusters.iter().filter(|cluster| manifest.sets.offers(cluster) && kind.holds(cluster).is_ok());
+    let holders = clusters.iter().filter(|cluster| manifest.sets.offers(cluster) && holds(cluster).is_ok());
     let holders = holders.map(|cluster| cluster.name.as_str()).chain(excused.clone()).collect();
     section.check_patterns(&holders, &by_name.keys().copied().chain(excused).collect(), problems);
 }

@@ -1,6 +1,6 @@
 //! Puts changes into waves so that nothing goes before what it depends on, and removals last.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::anyhow;
 
@@ -26,7 +26,7 @@ enum Turn {
 }
 
 /// Settles each item's wave, and returns the addresses of the removals that wait for every wave.
-pub fn settle(items: &mut [Finding], last_wave: u32) -> HashSet<Address> {
+pub fn settle(items: &mut [Finding], last_wave: u32) -> BTreeSet<Address> {
     let index_of: HashMap<&Address, usize> =
         items.iter().enumerate().map(|(index, item)| (&item.address, index)).collect();
     let node = |item: &Finding| Node {
@@ -36,12 +36,17 @@ pub fn settle(items: &mut [Finding], last_wave: u32) -> HashSet<Address> {
     let nodes: Vec<_> = items.iter().map(node).collect();
     let turns = turns(&nodes);
 
-    let mut last_removals = HashSet::new();
-    for (index, turn) in turns.iter().enumerate() {
-        match *turn {
+    let mut last_removals = BTreeSet::new();
+    let order = dependencies_first(&nodes);
+    for index in order.into_iter().chain((0..nodes.len()).filter(|index| turns[*index] == Turn::Never)) {
+        match turns[index] {
             Turn::Wave(wave) => items[index].wave = wave,
+            Turn::Last if items[index].action().is_none() => {}
             Turn::Last => {
-                items[index].wave = last_wave;
+                // One that no placement gives a wave any more goes with the last.
+                let own = if items[index].is_paced { items[index].wave } else { last_wave };
+                let removals = nodes[index].needs.iter().filter(|needed| turns[**needed] == Turn::Last);
+                items[index].wave = removals.map(|needed| items[*needed].wave).fold(own, u32::max);
                 last_removals.insert(items[index].address.clone());
             }
             Turn::Never => {

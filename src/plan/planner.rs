@@ -1,30 +1,27 @@
 //! The planning pipeline: survey every kind, place, plan each resource, and sum up.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures::future::join_all;
 
-use super::full::{Earliest, FullPlan, UnreadKind};
-use super::{offline, order};
+use super::{FullPlan, offline, order};
+use crate::checks;
 use crate::fleet::Fleet;
 use crate::fleet::placement::{self, Marks};
-use crate::kind::{Driver, Finding, Findings, Inputs, Session, Survey, Unread};
+use crate::kind::{Driver, Findings, Inputs, Session, Survey, Unread};
 use crate::manifest::{Manifest, Problems, Section};
-use crate::model::export::Exported;
-use crate::model::{
-    Address, Change, Choices, Cluster, ClusterFacts, Decision, Goal, Outcome, Pins, Plan, PlanError, Scope, Summary,
-    Warning,
-};
-use crate::text::{list_some, redact};
+use crate::model::{Choices, Cluster, DEFAULT_WAVES, Goal, Pins, Plan, PlanError, Scope, Warning};
+use crate::rollout::{Earliest, Flags, UnreadKind};
 
 pub struct Planner<'a> {
     pub manifest: &'a Manifest,
     pub session: Arc<Session>,
     pub fleet: Fleet,
     pub scope: Scope,
-    goal: Goal,
+    pub flags: Flags,
+    pub(super) goal: Goal,
     drivers: Vec<Box<dyn Driver>>,
 }
 
@@ -46,16 +43,26 @@ impl<'a> Planner<'a> {
             let names: Vec<_> = fleet.all.iter().map(|cluster| cluster.name.as_str()).collect();
             scope.check(&names, &drivers.iter().map(|driver| driver.noun()).collect::<Vec<_>>())?;
         }
+        drivers.retain(|driver| manifest.sections.contains_key(driver.key()));
         if fleet.errors.is_empty() && !manifest.discover.is_empty() && goal.follows_entries() {
-            let mut problems = Problems::default();
+            let (mut problems, excused) = (Problems::default(), BTreeSet::new());
             for driver in &drivers {
-                offline::check_cluster_names(manifest, driver.as_ref(), &fleet.all, &BTreeSet::new(), &mut problems);
+                let (section, holds) = (&manifest.sections[driver.key()], |cluster: &Cluster| driver.holds(cluster));
+                offline::check_cluster_names(manifest, section, holds, &fleet.all, &excused, &mut problems);
+            }
+            for section in manifest.safeguards.values().filter(|_| goal != Goal::Rollback) {
+                offline::check_cluster_names(manifest, section, |_| Ok(()), &fleet.all, &excused, &mut problems);
+                section.check_selector_keys(&fleet.all, &mut problems);
             }
             problems.into_result()?;
         }
-        drivers.retain(|driver| goal == Goal::ListLive || manifest.sections.contains_key(driver.key()));
         drivers.iter().for_each(|driver| driver.preview(manifest, goal, &scope));
-        Ok(Self { manifest, session, fleet, scope, goal, drivers })
+        Ok(Self { manifest, session, fleet, scope, flags: Flags::default(), goal, drivers })
+    }
+
+    /// Whether its changes are judged afterwards. A rollback is not.
+    pub fn is_rolling_out(&self) -> bool {
+        self.goal == Goal::Converge
     }
 
     pub(super) fn drivers(&self) -> impl Iterator<Item = &dyn Driver> {
@@ -70,14 +77,20 @@ impl<'a> Planner<'a> {
         self.goal.follows_entries() && self.section(driver).uses_placements()
     }
 
+    /// Whether its changes go in waves, so that each cluster's depend on the others.
+    fn is_paced(&self, driver: &dyn Driver) -> bool {
+        let has_default = self.manifest.placements.iter().any(|placement| placement.default);
+        self.is_placed(driver) || (has_default && self.goal.follows_entries())
+    }
+
     fn touches(&self, driver: &dyn Driver, cluster: &Cluster) -> bool {
         self.scope.touches(&driver.address(cluster))
     }
 
     /// Whether the kind must be read on every cluster, whatever the target.
     fn is_needed_whole(&self, driver: &dyn Driver) -> bool {
-        self.is_placed(driver)
-            || (driver.spans_clusters() && self.holders(driver).any(|cluster| self.touches(driver, cluster)))
+        let spans = || driver.spans_clusters() && self.holders(driver).any(|cluster| self.touches(driver, cluster));
+        self.goal != Goal::Rollback && (self.is_paced(driver) || spans())
     }
 
     fn holders(&self, driver: &dyn Driver) -> impl Iterator<Item = &Arc<Cluster>> {
@@ -110,20 +123,23 @@ impl<'a> Planner<'a> {
         problems.into_result().map(|()| findings)
     }
 
-    fn place(&self, surveys: &[Box<dyn Survey>]) -> Choices {
-        if !self.goal.follows_entries() {
-            return Choices::new();
-        }
+    /// `was_read` says where each kind's survey has looked. For a removal of everything, only the waves count.
+    fn place(&self, surveys: &[Box<dyn Survey>], was_read: impl Fn(&dyn Driver, &Cluster) -> bool) -> Choices {
         let mut marks = Marks::default();
-        for (driver, survey) in self.drivers().zip(surveys).filter(|(driver, _)| self.is_placed(*driver)) {
+        for (driver, survey) in
+            self.drivers().zip(surveys).filter(|(driver, _)| self.section(*driver).uses_placements())
+        {
             survey.add_marks(&mut marks);
-            let paused = self.holders(driver).filter(|cluster| cluster.paused.is_some());
-            marks.unread.extend(paused.map(|cluster| cluster.name.clone()));
+            let unread = self.holders(driver).filter(|cluster| cluster.paused.is_some() || !was_read(driver, cluster));
+            marks.unread.extend(unread.map(|cluster| cluster.name.clone()));
         }
         let mut choices = Choices::new();
         for placement in &self.manifest.placements {
             let choice = placement::choose(placement, &self.fleet.all, &self.manifest.sets, &marks);
             choices.insert(placement.name.to_string(), choice);
+            if placement.default {
+                choices.insert(DEFAULT_WAVES.to_owned(), placement::default_waves(placement, &self.fleet.seen));
+            }
         }
         choices
     }
@@ -140,24 +156,19 @@ impl<'a> Planner<'a> {
             Unread::Failed(error) => Some(error),
             Unread::Stopped(_) => None,
         });
-        (self.place(&surveys), failed.collect())
+        (self.place(&surveys, |_, _| true), failed.collect())
     }
 
     /// `pins` are those of a saved plan.
     pub async fn plan(&self, pins: &Pins) -> Result<FullPlan, Problems> {
         let mut full = FullPlan::new(Plan::new(&self.manifest.stack));
-        full.plan.errors.clone_from(&self.fleet.errors);
-        // Choices and waves over part of a fleet would be wrong for all of it.
-        if !self.fleet.errors.is_empty() && self.drivers().any(|driver| self.is_placed(driver)) {
-            return Ok(full);
-        }
-
         let whole: HashSet<_> =
             self.drivers().filter(|driver| self.is_needed_whole(*driver)).map(Driver::key).collect();
         let is_needed =
             |driver: &dyn Driver, cluster: &Cluster| whole.contains(driver.key()) || self.touches(driver, cluster);
         let surveys = self.survey(is_needed).await;
-        full.choices = self.place(&surveys);
+        full.read_at = self.session.api.clock.now();
+        full.choices = self.place(&surveys, is_needed);
         full.plan.warnings = self.standing_warnings(&full.choices);
         for (driver, survey) in self.drivers().zip(&surveys) {
             let skipped =
@@ -168,7 +179,7 @@ impl<'a> Planner<'a> {
             }
         }
         let findings = self.findings(surveys, &self.fleet.seen, &full.choices, pins).await?;
-        for (driver, findings) in self.drivers().zip(findings) {
+        for findings in findings {
             // Extending an empty list would hold a large fleet's findings twice.
             if full.items.is_empty() {
                 full.items = findings.items;
@@ -176,35 +187,67 @@ impl<'a> Planner<'a> {
                 full.items.extend(findings.items);
             }
             full.plan.warnings.extend(findings.warnings);
-            if self.goal == Goal::ListLive {
-                full.exported.push(Exported {
-                    key: driver.key(),
-                    companion_key: driver.format().companion.map(|companion| companion.key),
-                    holders: self.holders(driver).map(|cluster| cluster.name.clone()).collect(),
-                    entries: findings.entries,
-                });
-            }
         }
+        self.note_failed_listings(&mut full);
 
         full.plan.waves = full.waves();
-        full.last_removals = order::settle(&mut full.items, full.plan.waves.len() as u32);
-        if self.goal == Goal::Converge {
-            full.paused_items = self.paused_witnesses(&full, is_needed).await?;
+        if self.goal == Goal::Rollback {
+            self.plan_rollback(&mut full).await;
+        } else {
+            full.plan.removals = order::settle(&mut full.items, full.plan.waves.len() as u32);
+            self.add_paused(&mut full, is_needed).await?;
+            self.add_safeguards(&mut full)?;
         }
-        full.plan.reverts = full.find_reverts(&self.scope);
-        let put_off = full.put_off_changes();
-        full.plan.warnings.extend(put_off);
         self.sum_up(&mut full);
-        if self.goal == Goal::Converge {
-            self.forecast(&mut full);
-        }
         Ok(full)
+    }
+
+    /// Choices and waves over part of a fleet may be wrong for all of it, so of what they pace only a revert goes on.
+    fn note_failed_listings(&self, full: &mut FullPlan) {
+        if self.fleet.errors.is_empty() {
+            return;
+        }
+        let known: Vec<_> = self.fleet.seen.iter().map(|cluster| cluster.name.as_str()).collect();
+        if self.scope.is_within(&known) {
+            full.plan.warnings.extend(self.fleet.errors.iter().map(|error| Warning::of_run(&error.message)));
+        } else {
+            full.plan.errors.extend(self.fleet.errors.iter().cloned());
+        }
+        let paced: Vec<_> = self.drivers().filter(|driver| self.is_paced(*driver)).map(Driver::key).collect();
+        for item in full.items.iter_mut().filter(|item| paced.contains(&item.kind) && self.goal != Goal::Rollback) {
+            if item.outcome.as_ref().is_ok_and(|outcome| outcome.proposal().is_some() && !outcome.goes_back) {
+                item.outcome = Err(anyhow!("its change cannot be placed until the whole fleet can be listed"));
+            }
+        }
+    }
+
+    /// Each cluster's windows, freezes and checks. A release changes nothing that runs, so it needs none.
+    fn add_safeguards(&self, full: &mut FullPlan) -> Result<(), Problems> {
+        if self.goal == Goal::Release || self.manifest.safeguards.is_empty() {
+            return Ok(());
+        }
+        let mut problems = Problems::default();
+        for cluster in &self.fleet.seen {
+            let calendar = self.manifest.calendar(cluster, &full.choices, &mut problems);
+            if !calendar.is_always_open() {
+                full.calendars.insert(cluster.name.clone(), calendar);
+            }
+        }
+        let clusters: Vec<_> = self.fleet.seen.iter().filter(|cluster| !cluster.retired).map(Arc::as_ref).collect();
+        if self.goal.follows_entries() {
+            full.checks = checks::of_fleet(self.manifest, &clusters, &full.choices, &mut problems);
+            full.plan.warnings.extend(checks::warnings(&full.checks).iter().map(Warning::of_run));
+        }
+        for section in self.manifest.safeguards.values().filter(|_| self.fleet.errors.is_empty()) {
+            full.plan.warnings.extend(section.idle_entries(&clusters).map(Warning::of_run));
+        }
+        problems.into_result()
     }
 
     fn note_unread(&self, full: &mut FullPlan, driver: &dyn Driver, cluster: &Cluster, unread: Unread) {
         let address = driver.address(cluster);
         let in_scope = self.scope.touches(&address);
-        full.unsurveyed.push(address.clone());
+        full.unsurveyed.insert(address.clone());
         match unread {
             Unread::Stopped(why) if in_scope => {
                 full.plan.warnings.push(Warning::of_run(format!("cluster {} is skipped: {why}", cluster.name)));
@@ -213,7 +256,7 @@ impl<'a> Planner<'a> {
             Unread::Failed(error) => {
                 full.plan.errors.extend(in_scope.then_some(error));
                 let earliest = self.earliest_wave(driver, cluster, &full.choices);
-                full.unread.push(UnreadKind { address, in_scope, earliest });
+                full.unread.push(UnreadKind { address, in_scope, earliest, is_placed: self.is_placed(driver) });
             }
         }
     }
@@ -236,8 +279,8 @@ impl<'a> Planner<'a> {
                 texts.push(format!("cluster {} is paused ({why}), so nothing is written there", cluster.name));
             }
         }
-        texts.extend(choices.values().flat_map(|choice| choice.warnings.clone()));
-        if self.goal.follows_entries() && self.fleet.errors.is_empty() {
+        if matches!(self.goal, Goal::Converge | Goal::Describe) && self.fleet.errors.is_empty() {
+            texts.extend(choices.values().flat_map(|choice| choice.warnings.clone()));
             for driver in self.drivers() {
                 let holders: Vec<_> = self.holders(driver).map(Arc::as_ref).collect();
                 texts.extend(self.section(driver).idle_entries(&holders));
@@ -245,110 +288,4 @@ impl<'a> Planner<'a> {
         }
         self.manifest.warnings.iter().cloned().chain(texts.iter().map(Warning::of_run)).collect()
     }
-
-    fn sum_up(&self, full: &mut FullPlan) {
-        let FullPlan { plan, items, unsurveyed, last_removals, .. } = full;
-        let mut in_sync = 0;
-        for item in items.iter().filter(|item| item.in_scope) {
-            if let Some(why) = &item.paused {
-                plan.warnings.push(pause_warning(item, why));
-                continue;
-            }
-            let outcome = match &item.outcome {
-                Ok(outcome) => outcome,
-                Err(error) => {
-                    plan.errors.push(PlanError::new(&item.address, error));
-                    continue;
-                }
-            };
-            plan.warnings.extend(outcome.warnings.iter().map(|warning| Warning::new(&item.address, warning)));
-            match change(item, outcome) {
-                Some(mut change) if plan.reverts.contains(&item.address) => {
-                    change.wave = 1;
-                    change
-                        .notes
-                        .push("it is unhealthy and goes back, so it goes first, with no gate or soak".to_owned());
-                    plan.changes.push(change);
-                }
-                Some(change) => plan.changes.push(change),
-                None => in_sync += usize::from(item.is_declared),
-            }
-        }
-        if plan.errors.is_empty() {
-            let addresses: Vec<_> = items.iter().map(|item| &item.address).collect();
-            let unseen = likely_addresses(&addresses, unsurveyed.iter().filter(|kind| self.scope.touches(kind)));
-            let likely: Vec<_> = addresses.iter().copied().chain(&unseen).collect();
-            plan.warnings.extend(self.scope.idle_targets(&likely).iter().map(Warning::of_run));
-            plan.errors.extend(self.scope.idle_excludes(&addresses, unsurveyed).iter().map(PlanError::of_run));
-        }
-        Warning::drop_repeats(&mut plan.warnings);
-        PlanError::sort(&mut plan.errors);
-        plan.changes.sort_by_cached_key(|Change { address, wave, .. }| {
-            (*wave, !plan.reverts.contains(address), last_removals.contains(address), address.clone())
-        });
-        let kinds = self.drivers().map(|driver| driver.key().to_owned()).collect();
-        plan.summary = Summary::new(kinds, &plan.changes, in_sync);
-        plan.read = self.session.api.sources();
-        plan.clusters = self.facts_of_clusters(&plan.changes);
-    }
-
-    fn facts_of_clusters(&self, changes: &[Change]) -> BTreeMap<String, ClusterFacts> {
-        let changing: BTreeSet<_> = changes.iter().map(|change| change.address.cluster()).collect();
-        let mut facts = BTreeMap::new();
-        for cluster in self.fleet.all.iter().filter(|cluster| changing.contains(cluster.name.as_str())) {
-            let account = cluster.eks().and_then(|eks| self.session.api.aws.known_account(eks));
-            facts.insert(cluster.name.clone(), ClusterFacts::new(cluster, account));
-        }
-        facts
-    }
-}
-
-/// What a paused or stopped cluster may have, going by the others, so that a target there is not called idle.
-fn likely_addresses<'a>(known: &[&Address], unsurveyed: impl Iterator<Item = &'a Address>) -> Vec<Address> {
-    let resources: BTreeSet<_> = known.iter().map(|address| (address.noun(), address.name())).collect();
-    let mut likely = Vec::new();
-    for kind in unsurveyed {
-        let of_kind = resources.iter().filter(|(noun, _)| *noun == kind.noun());
-        likely.extend(of_kind.map(|(noun, name)| Address::new(kind.cluster(), noun, *name)));
-        likely.push(kind.clone());
-    }
-    likely
-}
-
-/// Says what the pause holds back.
-fn pause_warning(item: &Finding, why: &str) -> Warning {
-    let state = match item.outcome.as_ref().map(|outcome| &outcome.decision) {
-        Err(error) => format!("cannot be planned: {error:#}"),
-        Ok(Decision::InSync) => "is in sync".to_owned(),
-        Ok(Decision::Wait(waiting)) => format!("is not healthy: {}", waiting.reason),
-        Ok(Decision::Change(proposal)) if proposal.diff.is_empty() => {
-            format!("is left without its {}", proposal.action.word())
-        }
-        Ok(Decision::Change(proposal)) => {
-            format!("is left without its {} ({})", proposal.action.word(), list_some(&proposal.diff))
-        }
-    };
-    Warning::new(&item.address, format!("it is paused ({why}), and {state}"))
-}
-
-/// `None` for a resource that is in sync.
-fn change(item: &Finding, outcome: &Outcome<()>) -> Option<Change> {
-    let action = outcome.action()?;
-    let waits = outcome.waiting().map(|waiting| format!("waits: {}", waiting.reason));
-    let notes = waits.iter().chain(&outcome.notes).map(|note| redact::scrub(note).into_owned()).collect();
-    Some(
-        Change {
-            address: item.address.clone(),
-            action,
-            wave: item.wave,
-            diff: outcome.diff().to_vec(),
-            losses: Vec::new(),
-            loss_codes: Vec::new(),
-            instance: outcome.instance.clone(),
-            notes,
-            placeholders: outcome.placeholders.clone(),
-            digest: item.resource.digest(outcome.target.as_deref()),
-        }
-        .with_losses(),
-    )
 }

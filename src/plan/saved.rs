@@ -5,7 +5,7 @@ mod file;
 mod seal;
 mod vars;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -13,8 +13,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FullPlan, Planner};
+use crate::checks::Check;
+use crate::kind::Finding;
 use crate::model::guard::Unapproved;
 use crate::model::{Action, Address, Audit, Change, Difference, Digest, Pins, Plan, PlanError, Servers, guard};
+use crate::text::digest;
 use crate::text::redact::HIDDEN;
 use seal::Sealer;
 
@@ -31,6 +34,8 @@ pub struct Options {
     #[serde(default)]
     pub selectors: Vec<String>,
     pub destroy: bool,
+    #[serde(default)]
+    pub retry: bool,
     /// The sandbox's folder, for a plan that was made in one.
     pub sandbox: Option<PathBuf>,
 }
@@ -58,6 +63,13 @@ pub struct SavedPlan {
     instances: BTreeMap<Address, String>,
     #[serde(default)]
     servers: Servers,
+    // Version 2 has none of the fields below.
+    /// For each change, a digest of what its resource's marker had on record.
+    #[serde(default)]
+    histories: BTreeMap<Address, String>,
+    /// By cluster.
+    #[serde(default)]
+    check_digests: BTreeMap<String, String>,
 }
 
 /// Why a saved plan does not approve a change.
@@ -69,6 +81,10 @@ enum Objection {
     Unlisted(Action),
     #[error("it was approved for wave {approved}, and is now in wave {now}")]
     OtherWave { approved: u32, now: u32 },
+    #[error("this change has been rolled back since the plan was saved")]
+    RolledBack,
+    #[error("its placement's terms, such as `onFailure`, are not those of the saved plan")]
+    OtherPolicy,
     #[error(transparent)]
     Unapproved(Unapproved),
 }
@@ -88,6 +104,8 @@ impl SavedPlan {
             seals: BTreeMap::new(),
             instances: BTreeMap::new(),
             servers: planner.session.api.kube.servers(),
+            histories: changing(full).map(|item| (item.address.clone(), item.evidence.record.fingerprint())).collect(),
+            check_digests: check_digests(full),
         };
         let mut sealer = Sealer::new(&salt);
         for change in &full.plan.changes {
@@ -105,7 +123,13 @@ impl SavedPlan {
     }
 
     /// Each change of `now` that this plan does not approve. `servers` are those that `now` was read from.
-    pub fn objections(&self, now: &Plan, servers: &Servers) -> Result<Vec<PlanError>> {
+    pub fn objections(&self, full: &FullPlan, servers: &Servers) -> Result<Vec<PlanError>> {
+        let now = &full.plan;
+        if self.check_digests != check_digests(full) {
+            return Ok(vec![PlanError::of_run(
+                "the checks, or the clusters that they run on, are not those of the saved plan",
+            )]);
+        }
         if let Some((planned, reached)) = self.plan.read.tailnet.as_ref().zip(now.read.tailnet.as_ref())
             && planned != reached
         {
@@ -115,6 +139,8 @@ impl SavedPlan {
         }
         let listed: HashMap<_, _> = self.plan.changes.iter().map(|change| (&change.address, change)).collect();
         let mut sealer = Sealer::new(&self.salt);
+        let rolled_back: HashSet<_> =
+            changing(full).filter(|item| self.was_rolled_back(item)).map(|item| &item.address).collect();
         let mut objections = Vec::new();
         for change in now.changes.iter().filter(|change| change.action != Action::Wait) {
             let cluster = change.address.cluster();
@@ -128,6 +154,10 @@ impl SavedPlan {
                     reached: reached.url.clone(),
                 }),
                 (None, _) => Some(Objection::Unlisted(change.action)),
+                _ if rolled_back.contains(&change.address) => Some(Objection::RolledBack),
+                (Some(listed), _) if listed.rolls_back != change.rolls_back && !is_revert => {
+                    Some(Objection::OtherPolicy)
+                }
                 (Some(listed), _) if listed.wave != change.wave && !is_removal && !is_revert => {
                     Some(Objection::OtherWave { approved: listed.wave, now: change.wave })
                 }
@@ -139,6 +169,14 @@ impl SavedPlan {
             objections.extend(objection.map(|objection| PlanError::new(&change.address, objection)));
         }
         Ok(objections)
+    }
+
+    /// Whether the resource has been taken back from a value of its change, and was not yet when the plan was saved.
+    fn was_rolled_back(&self, item: &Finding) -> bool {
+        let record = &item.evidence.record;
+        let given = item.outcome.as_ref().map(|outcome| outcome.edit.new_tokens()).unwrap_or_default();
+        given.iter().any(|token| token.is_in(&record.failed))
+            && self.histories.get(&item.address) != Some(&record.fingerprint())
     }
 
     /// A change's digest as this version of the file holds it.
@@ -194,6 +232,15 @@ impl SavedPlan {
         }
         Ok(approved)
     }
+}
+
+fn changing(full: &FullPlan) -> impl Iterator<Item = &Finding> {
+    full.items.iter().filter(|item| item.has_change())
+}
+
+fn check_digests(full: &FullPlan) -> BTreeMap<String, String> {
+    let of_cluster = |checks: &[Check]| digest(&checks.iter().map(Check::definition).collect::<Value>().to_string());
+    full.checks.iter().map(|(cluster, checks)| (cluster.clone(), of_cluster(checks))).collect()
 }
 
 fn true_values(difference: &Difference) -> (&Value, &Value) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use textwrap::core::display_width;
 
 use super::text::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
-use super::{Folded, clusters, inert, yaml};
+use super::{Folded, Slot, clusters, inert, minute, yaml};
 use crate::model::{Action, Change, Difference, Plan};
 use crate::text::counted;
 use crate::text::redact::HIDDEN;
@@ -27,7 +27,7 @@ pub fn text(plan: &Plan, group: &Folded, list_all: bool) -> String {
 
     let mut place = clusters(&names, list_all);
     let mut place_lines = Vec::new();
-    if plan.waves.len() > 1 {
+    if plan.waves.len() > 1 || group.by_wave.keys().any(|slot| slot.expected_at.is_some()) {
         place_lines = wave_lines(plan, group, list_all);
         if names.len() > 1 {
             place = format!("{} clusters", names.len());
@@ -134,8 +134,8 @@ fn block_lines(before: &Value, after: &Value) -> Vec<String> {
 }
 
 fn wave_lines(plan: &Plan, group: &Folded, list_all: bool) -> Vec<String> {
-    let mut rows: Vec<_> =
-        group.by_wave.iter().map(|(wave, names)| (wave_label(plan, *wave), clusters(names, list_all))).collect();
+    let rows = group.by_wave.iter().map(|(slot, names)| (wave_label(plan, slot), clusters(names, list_all)));
+    let mut rows: Vec<_> = rows.collect();
     if !list_all && rows.len() > MOST_WAVES_LISTED {
         let shown = MOST_WAVES_LISTED - 1;
         let rest: usize = group.by_wave.values().skip(shown).map(Vec::len).sum();
@@ -149,16 +149,15 @@ fn wave_lines(plan: &Plan, group: &Folded, list_all: bool) -> Vec<String> {
         .collect()
 }
 
-/// As in "wave 2 (staging), after 10m".
-fn wave_label(plan: &Plan, number: u32) -> String {
-    let mut label = format!("wave {number}");
-    let Some(wave) = plan.waves.get(number.saturating_sub(1) as usize) else { return label };
-    if !wave.groups.is_empty() {
-        label += &format!(" ({})", inert(&wave.groups.join(", ")));
+/// As in "wave 2 (staging), after a soak of 10m, from 2027-01-04 09:00 UTC".
+fn wave_label(plan: &Plan, slot: &Slot) -> String {
+    let mut label = format!("wave {}", slot.wave);
+    label.extend(slot.group.map(|group| format!(" ({})", inert(group))));
+    let soak = plan.waves.get(slot.wave.saturating_sub(1) as usize).map_or(0, |wave| wave.soak_seconds);
+    if soak > 0 && slot.expected_at.is_some() {
+        label += &format!(", after a soak of {}", humantime::format_duration(Duration::from_secs(soak)));
     }
-    if wave.soak_seconds > 0 {
-        label += &format!(", after a soak of {}", humantime::format_duration(Duration::from_secs(wave.soak_seconds)));
-    }
+    label.extend(slot.expected_at.map(|time| format!(", from {}", minute(time))));
     label
 }
 

@@ -1,13 +1,13 @@
 //! One resource in full, for `describe`.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::inert;
 use super::markdown::Comment;
 use super::table::{paragraph, tidy};
 use super::text::BOLD;
 use crate::model::description::{CloudUpdate, Description, Event, Owner};
-use crate::text::compare_versions;
 
 const INDENT: &str = "  ";
 const UNDER: &str = "      ";
@@ -48,7 +48,8 @@ fn sections(description: &Description, width: usize) -> Vec<(&'static str, Vec<S
     }
     let mut sections = vec![
         ("Health", status.details.iter().flat_map(prose).collect()),
-        ("Previous version", previous_version(description).iter().flat_map(prose).collect()),
+        ("Last change", last_change(description).iter().flat_map(prose).collect()),
+        ("Previous version", particulars.previous_version.iter().flat_map(prose).collect()),
         ("Recent updates", particulars.updates.iter().flat_map(|one| update(one, width)).collect()),
         ("Pod events", particulars.events.iter().flat_map(|one| event(one, width)).collect()),
         ("Owners", owners),
@@ -58,14 +59,21 @@ fn sections(description: &Description, width: usize) -> Vec<(&'static str, Vec<S
     sections
 }
 
-fn previous_version(Description { address, status, owners, particulars, .. }: &Description) -> Vec<String> {
-    let Some(version) = &particulars.previous_version else { return Vec::new() };
-    let mut lines = vec![version.clone()];
-    // After a rollback that has yet to heal it, the previous version is the bad one.
-    let is_older = compare_versions(version, &status.version).is_lt();
-    if status.healthy == Some(false) && !owners.is_empty() && is_older {
-        lines.push("To go back, declare it as the `version`, and run:".to_owned());
-        lines.push(format!("trueup apply --target {address}"));
+fn last_change(Description { address, status, last_change, .. }: &Description) -> Vec<String> {
+    let Some(change) = last_change else { return Vec::new() };
+    let commit = change.commit.as_ref().map(|commit| format!(", from commit {commit}")).unwrap_or_default();
+    let what = if change.created { "Created" } else { "Changed" };
+    let mut lines = vec![format!("{what} at {}{commit}", time(change.time))];
+    let verb = if change.rolled_back_at.is_some() { "put back" } else { "replaced" };
+    lines.extend(change.replaced.iter().flatten().map(|(field, value)| match value {
+        Value::Null => format!("{verb} {field}: nothing"),
+        value => format!("{verb} {field}: {value}"),
+    }));
+    lines.extend(change.rolled_back_at.map(|at| format!("Rolled back at {}, and held", time(Some(at)))));
+    if change.can_roll_back && status.healthy == Some(false) {
+        lines.push(format!("To go back, run: trueup rollback '*/{}'", address.resource()));
+    } else if change.replaced.is_none() && !change.created {
+        lines.push("What it replaced is not on record".to_owned());
     }
     lines
 }

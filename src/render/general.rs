@@ -51,8 +51,8 @@ pub fn changes(plan: &Plan) -> Vec<Cow<'_, Change>> {
 }
 
 /// Every way to write the value with these facts, from the fewest references to the most.
-fn spellings(value: &Value, facts: &[(String, &str)]) -> Vec<Value> {
-    let facts = facts.iter().map(|(field, text)| (field.as_str(), *text));
+fn spellings(value: &Value, all_facts: &[(String, &str)]) -> Vec<Value> {
+    let facts = all_facts.iter().map(|(field, text)| (field.as_str(), *text));
     let mut choices = vec![Vec::new()];
     for fact in facts.filter(|fact| mentions(value, *fact)).take(MOST_FACTS) {
         let with_it: Vec<_> = choices.iter().map(|chosen: &Vec<_>| [chosen.as_slice(), &[fact]].concat()).collect();
@@ -60,12 +60,21 @@ fn spellings(value: &Value, facts: &[(String, &str)]) -> Vec<Value> {
     }
     choices.sort_by_key(Vec::len);
     let mut spellings = Vec::new();
-    for spelling in choices.iter().map(|chosen| referring(value, chosen)) {
+    let as_words = choices.iter().map(|chosen| referring(value, chosen));
+    let in_words = facts_in_words(value, all_facts);
+    for spelling in as_words.chain(in_words) {
         if !spellings.contains(&spelling) {
             spellings.push(spelling);
         }
     }
     spellings
+}
+
+/// For a text such as `eks${cluster.name}`, and for one that has the fact again as plain text.
+fn facts_in_words(value: &Value, facts: &[(String, &str)]) -> Vec<Value> {
+    let text = value.as_str().unwrap_or_default();
+    let found = facts.iter().filter(|(_, fact)| !fact.is_empty() && text.contains(fact));
+    found.map(|(field, fact)| text.replacen(fact, &format!("${{cluster.{field}}}"), 1).into()).collect()
 }
 
 fn mentions(value: &Value, fact: (&str, &str)) -> bool {
@@ -101,6 +110,7 @@ mod tests {
                 ["prod/prod", "prod-2/prod-2", "other"],
                 ["${cluster.name}/${cluster.name}", "${cluster.name}/${cluster.name}", "other"],
             ),
+            ("tags.a", ["eksprod.prod", "eksprod-2.prod", "ekslab.prod"], ["eks${cluster.name}.prod"; 3]),
             ("tags.a", ["prod", "a", "b"], ["prod", "a", "b"]),
             ("tags.a", ["in eu", "in us", "in us"], ["in ${cluster.region}"; 3]),
             ("version", ["eu", "us", "us"], ["eu", "us", "us"]),

@@ -1,7 +1,7 @@
 //! A plan as a pull-request comment. All text from outside stands in fenced blocks, where
 //! Markdown, HTML and mentions are inert.
 
-use super::{change, clusters, fold_changes, inert, messages, screen, sources, summary};
+use super::{change, checks, clusters, fold_changes, inert, messages, screen, sources, summary};
 use crate::model::{Plan, PlanError, Warning};
 
 /// GitHub's limit is in characters; counting bytes is on the safe side.
@@ -68,7 +68,7 @@ impl Comment {
     }
 
     /// A line of plain text, which is cut if it is very long.
-    fn remark(&mut self, text: &str) {
+    pub fn remark(&mut self, text: &str) {
         self.out += &format!("\n{}\n", escape(&cut(text)));
     }
 
@@ -154,6 +154,7 @@ pub fn add_plan(comment: &mut Comment, plan: &Plan) {
     comment.section("> [!CAUTION]\n> **This plan has losses.**", 0.4, &lines("!", &losses));
     comment.errors("This plan is incomplete.", &plan.errors, list_all);
     comment.warnings(&plan.warnings, list_all);
+    comment.folded_section("Checks", 0.1, &checks(plan, list_all));
     let changes: Vec<_> = groups.iter().map(|group| change::text(plan, group, list_all)).collect();
     if let Some(sources) = sources(&plan.read) {
         comment.remark(&sources);

@@ -4,10 +4,12 @@ mod change;
 pub mod description;
 pub mod export;
 mod general;
+mod groups;
 pub mod markdown;
 mod messages;
 pub mod progress;
 pub mod report;
+pub mod rollouts;
 pub mod screen;
 pub mod status;
 pub mod table;
@@ -18,7 +20,9 @@ mod yaml;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::{Action, Change, Plan, PlanError, Sources};
+use jiff::Timestamp;
+
+use crate::model::{Action, Change, Plan, PlanError, PlannedCheck, Sources};
 use crate::text::{MOST_LISTED, counted};
 pub use crate::text::{inert, json};
 
@@ -48,7 +52,19 @@ pub fn fold<T, K: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>, key:
 /// One change, and every cluster that gets the very same.
 pub struct Folded<'a> {
     pub change: Cow<'a, Change>,
-    pub by_wave: BTreeMap<u32, Vec<&'a str>>,
+    pub by_wave: BTreeMap<Slot<'a>, Vec<&'a str>>,
+}
+
+/// When clusters get a change. Those of one wave differ in it where their groups or their windows do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot<'a> {
+    pub wave: u32,
+    pub expected_at: Option<Timestamp>,
+    pub group: Option<&'a str>,
+}
+
+pub fn minute(time: Timestamp) -> String {
+    time.strftime("%F %R UTC").to_string()
 }
 
 impl Folded<'_> {
@@ -70,7 +86,8 @@ pub fn fold_changes(plan: &Plan) -> Vec<Folded<'_>> {
     for group in groups {
         let mut by_wave: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (change, _) in &group {
-            by_wave.entry(change.wave).or_default().push(change.address.cluster());
+            let slot = Slot { wave: change.wave, expected_at: change.expected_at, group: change.group.as_deref() };
+            by_wave.entry(slot).or_default().push(change.address.cluster());
         }
         let (first, in_general) = group[0];
         let change = if group.len() == 1 { Cow::Borrowed(first) } else { in_general.clone() };
@@ -107,11 +124,23 @@ pub fn sources(read: &Sources) -> Option<String> {
     (!places.is_empty()).then(|| format!("Read {}.", places.join("; ")))
 }
 
+/// A line for each check that an apply would run.
+pub fn checks(plan: &Plan, list_all: bool) -> Vec<String> {
+    let line = |check: &PlannedCheck| {
+        let names: Vec<_> = check.clusters.iter().map(String::as_str).collect();
+        inert(&format!("check {} on {}: {}", check.name, clusters(&names, list_all), check.summary)).into_owned()
+    };
+    plan.checks.iter().map(line).collect()
+}
+
 /// The last line of a plan.
 pub fn summary(plan: &Plan) -> String {
     let summary = &plan.summary;
-    let kinds = if summary.kinds.is_empty() { "no kind of resource".to_owned() } else { summary.kinds.join(", ") };
+    let kinds = summary.kinds.join(", ");
     let errors = incomplete(&plan.errors);
+    if plan.errors.is_empty() && summary.kinds.is_empty() {
+        return "No changes, since the manifest has a key for no kind of resource.".to_owned();
+    }
     if plan.changes.is_empty() && plan.errors.is_empty() {
         return format!("No changes for {kinds}. {} in sync.", summary.in_sync);
     }
@@ -137,5 +166,7 @@ pub fn summary(plan: &Plan) -> String {
         0 => String::new(),
         count => format!(" {}.", counted(count, "loss", "losses")),
     };
-    format!("Plan for {kinds}: {}.{losses} {} in sync.{errors}", counts.join(", "), summary.in_sync)
+    let waiting = plan.changes.iter().filter(|change| change.expected_at.is_some()).count();
+    let not_due = if waiting == 0 { String::new() } else { format!(" {waiting} not due yet.") };
+    format!("Plan for {kinds}: {}.{losses}{not_due} {} in sync.{errors}", counts.join(", "), summary.in_sync)
 }

@@ -208,7 +208,9 @@ impl Progress for Narrator {
     fn status(&self, address: &Address, status: &str) {
         let status = redact::scrub(status);
         let stage = &mut *self.current();
-        if stage.running.insert(address.clone(), status.to_string()).is_none_or(|earlier| earlier != status) {
+        // A gate may note in a marker what it has seen, which is no part of any change.
+        let Some(shown) = stage.running.get_mut(address) else { return };
+        if std::mem::replace(shown, status.to_string()) != status {
             self.event(stage, address, &status);
         }
     }
@@ -230,6 +232,10 @@ impl Progress for Narrator {
                         &format!("  {}: {RED}failed{RED:#}: {}", inert(ending.address.as_str()), inert(message)),
                     );
                 }
+            }
+            State::RolledBack => {
+                stage.done += 1;
+                self.event(stage, &ending.address, "rolled back");
             }
             State::Running => self.event(stage, &ending.address, &format!("left running: {message}")),
             State::NotStarted => self.event(stage, &ending.address, &format!("not started: {message}")),

@@ -9,9 +9,10 @@ use super::text::{BOLD, RED, YELLOW};
 use super::{clusters, fold, inert};
 use crate::model::{Audit, Ending, Plan, PlanError, Report, State};
 
-const STATES: [(State, &str); 4] = [
+const STATES: [(State, &str); 5] = [
     (State::Done, "done"),
     (State::Failed, "failed"),
+    (State::RolledBack, "rolled back"),
     (State::Running, "still running"),
     (State::NotStarted, "not started"),
 ];
@@ -19,8 +20,8 @@ const STATES: [(State, &str); 4] = [
 fn summary(report: &Report) -> String {
     let count = |state| report.with(state).count();
     let title = match count(State::Done) == report.results.len() {
+        _ if report.has_failed() => "Apply failed",
         true => "Apply complete",
-        false if report.has_failed() => "Apply failed",
         false => "Apply stopped",
     };
     let counts: Vec<_> = STATES
@@ -28,7 +29,8 @@ fn summary(report: &Report) -> String {
         .filter(|(state, _)| *state == State::Done || count(*state) > 0)
         .map(|(state, word)| format!("{} {word}", count(*state)))
         .collect();
-    format!("{title}: {}.", counts.join(", "))
+    let next = report.next_due.as_ref().map(|(time, why)| format!(" The next step is due at {time:.0}: {why}."));
+    format!("{title}: {}.{}", counts.join(", "), inert(&next.unwrap_or_default()))
 }
 
 /// One entry for each thing that happened, however many clusters it happened on.
@@ -65,6 +67,7 @@ fn sections(report: &Report, list_all: bool) -> Vec<Section> {
         ("Done", State::Done, false),
         ("Done, and left in place", State::Done, true),
         ("Failed", State::Failed, false),
+        ("Rolled back", State::RolledBack, false),
         ("Still running in the cloud", State::Running, false),
         ("Not started", State::NotStarted, false),
     ];
@@ -80,7 +83,7 @@ pub fn text(report: &Report, list_all: bool) -> String {
     for Section { title, state, entries } in sections(report, list_all) {
         let style = match state {
             State::Done => BOLD,
-            State::Failed => RED.bold(),
+            State::Failed | State::RolledBack => RED.bold(),
             State::Running | State::NotStarted => YELLOW.bold(),
         };
         let _ = writeln!(out, "{style}{title}:{style:#}\n{}", entries.join("\n"));
@@ -121,5 +124,9 @@ pub fn json(plan: &Plan, report: &Report, refusals: &[PlanError], audit: Option<
         "running": count(State::Running),
         "notStarted": count(State::NotStarted),
     });
+    if count(State::RolledBack) > 0 {
+        document["outcome"]["rolledBack"] = json!(count(State::RolledBack));
+    }
+    document["nextDue"] = json!(report.next_due.as_ref().map(|(time, _)| time));
     document
 }

@@ -1,14 +1,15 @@
 //! What is live, for `status`: the unhealthy first, then all else with what is alike folded, then counts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Serialize;
 use textwrap::core::display_width;
 
-use super::fold;
 use super::table::{GAP, Table, paragraph};
 use super::text::{BOLD, RED};
-use crate::model::{Action, Address, Status};
+use super::{fold, groups};
+use crate::model::{Action, Address, Cluster, Status};
 use crate::text::{MOST_LISTED, list_some};
 
 /// A grid's first column, in which a longer list of clusters wraps.
@@ -28,11 +29,22 @@ pub struct Row {
     /// Why its entry or its cluster is paused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<String>,
+    /// The minor of an EKS cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes: Option<String>,
     #[serde(flatten)]
     pub status: Status,
+    #[serde(skip)]
+    pub cluster: Arc<Cluster>,
 }
 
 impl Row {
+    /// One that has no owner, and that the manifest has no say in.
+    pub fn new(address: Address, kind: &'static str, cluster: Arc<Cluster>, status: Status) -> Self {
+        let owners = Vec::new();
+        Self { address, kind, owners, in_sync: None, action: None, paused: None, kubernetes: None, status, cluster }
+    }
+
     pub fn is_unhealthy(&self) -> bool {
         self.status.healthy == Some(false)
     }
@@ -94,7 +106,7 @@ impl<'a> View<'a> {
         self.list(&rows)
     }
 
-    /// Namesakes that stand alike share a line. Unhealthy ones are all named, however many they are.
+    /// Resources of one name that are in the same state share a line. Unhealthy ones are all named, however many they are.
     fn list(&self, rows: &[&'a Row]) -> Table {
         let groups = fold(rows.iter().copied(), |row| {
             let status = &row.status;
@@ -138,25 +150,35 @@ impl<'a> View<'a> {
         let longest_name =
             columns.values().flat_map(|column| column.cells.keys()).map(|name| display_width(name)).max()?;
         let first_width = CLUSTERS_WIDTH.max(longest_name + 3);
-        let bands = bands(columns.into_values(), width.checked_sub(first_width)?)?;
+        let of_kind = self.rows.iter().filter(|row| row.kind == rows[0].kind);
+        let minors = of_kind.filter_map(|row| Some((row.address.cluster(), vec![row.kubernetes.clone()?])));
+        let minors = Some(Column { title: "K8S", cells: minors.collect() }).filter(|column| !column.cells.is_empty());
+        let bands = bands(minors.into_iter().chain(columns.into_values()), width.checked_sub(first_width)?)?;
         Some(bands.iter().map(|band| self.grid(band, first_width)).collect())
     }
 
-    /// Clusters that stand alike in all of these columns share a row. The largest group comes last,
-    /// and is only counted if it has many.
+    /// Clusters that are the same in all of these columns share a row. The largest group comes last. A large
+    /// one goes by the labels that set it apart.
     fn grid(&self, columns: &[Column], first_width: usize) -> Table<String> {
         let cells = |cluster: &str| -> Vec<Vec<String>> {
             let cell = |column: &Column| column.cells.get(cluster).cloned().unwrap_or_else(|| vec![NOTHING.to_owned()]);
             columns.iter().map(cell).collect()
         };
         let clusters: BTreeSet<&str> = columns.iter().flat_map(|column| column.cells.keys().copied()).collect();
+        let kinds: BTreeSet<_> =
+            self.rows.iter().filter(|row| clusters.contains(row.address.cluster())).map(|row| row.kind).collect();
+        let of_kinds = self.rows.iter().filter(|row| kinds.contains(row.kind));
+        let by_name: BTreeMap<_, _> = of_kinds.map(|row| (row.address.cluster(), &*row.cluster)).collect();
         let mut groups = fold(clusters, |cluster| cells(cluster));
         groups.sort_by_key(Vec::len);
         let row = |names: &Vec<&str>| {
+            let by_labels = || groups::by_labels(names, &by_name).filter(|_| names.len() > MOST_LISTED);
             let label = match groups.len() {
                 _ if self.list_all => names.join(", "),
+                _ if let Some(label) = by_labels() => label,
                 _ if names.len() <= MOST_LISTED || Some(names) != groups.last() => list_some(names),
-                1 => format!("all {}", names.len()),
+                1 if names.len() == by_name.len() => format!("all {}", names.len()),
+                1 => format!("{} clusters", names.len()),
                 _ => format!("{} others", names.len()),
             };
             [vec![paragraph(&label, first_width, "")], cells(names[0])].concat()
@@ -213,7 +235,9 @@ pub fn summary(rows: &[Row], stack: Option<&str>) -> Vec<String> {
         let (in_sync, not) = (count(|row| row.in_sync == Some(true)), count(|row| row.in_sync == Some(false)));
         format!("Stack {stack}: {in_sync} in sync, {not} out of sync.")
     });
-    [live].into_iter().chain(sync).chain([health]).collect()
+    let minors: BTreeSet<_> = rows.iter().filter_map(|row| row.kubernetes.as_ref()).collect();
+    let minors = (!minors.is_empty()).then(|| format!("Kubernetes: {}.", list_some(&Vec::from_iter(minors))));
+    [live].into_iter().chain(minors).chain(sync).chain([health]).collect()
 }
 
 #[cfg(test)]
@@ -222,7 +246,7 @@ mod tests {
 
     const ADDONS: [&str; 4] = ["aws-ebs-csi-driver", "coredns", "kube-proxy", "vpc-cni"];
 
-    /// 40 clusters of 4 add-ons, with one that is sick and one that has drifted.
+    /// 40 clusters of 4 add-ons, with one that is unhealthy and one that has drifted.
     fn fleet() -> Vec<Row> {
         let row = |cluster: usize, addon: &str| Row {
             address: Address::new(&format!("prod-{cluster:02}"), "addon", Some(addon)),
@@ -231,6 +255,8 @@ mod tests {
             in_sync: Some(true),
             action: None,
             paused: None,
+            kubernetes: None,
+            cluster: Arc::default(),
             status: Status {
                 version: "v1.11.4-eksbuild.2".into(),
                 health: "ACTIVE".into(),
@@ -253,7 +279,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fleet_folds_into_a_screen_with_the_sick_on_top() {
+    fn a_fleet_folds_into_a_screen_with_the_unhealthy_on_top() {
         let rows = fleet();
         insta::assert_snapshot!(shown(&rows, 80) + &summary(&rows, Some("platform")).join("\n"), @r"
         Unhealthy

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{change, fold_changes, inert, messages, sources, summary};
+use super::{change, checks, fold_changes, inert, messages, sources, summary};
 use crate::model::{Plan, PlanError, Warning};
 
 pub const BOLD: Style = Style::new().bold();
@@ -19,6 +19,7 @@ pub fn plan(plan: &Plan, list_all: bool) -> String {
     if !out.is_empty() {
         out.push('\n');
     }
+    out.extend(checks(plan, list_all).into_iter().map(|line| line + "\n"));
     out.push_str(&warnings(&plan.warnings, list_all));
     if let Some(sources) = sources(&plan.read) {
         let _ = writeln!(out, "{DIM}{}{DIM:#}", inert(&sources));

@@ -8,6 +8,7 @@ pub mod aws;
 pub mod azure;
 mod environment;
 pub mod kube;
+pub(crate) mod rehearsal;
 mod seed;
 mod server;
 mod state;
@@ -92,6 +93,11 @@ impl Sandbox {
     /// The variables that point every client at this sandbox.
     pub fn environment(&self) -> Vec<(String, String)> {
         self.shared.environment()
+    }
+
+    /// Where it says whether a rehearsal makes a check fail.
+    pub(crate) fn checks_url(&self) -> String {
+        format!("{}{}", self.shared.endpoints.aws, server::CHECKS_PATH)
     }
 
     /// Serves on a thread of its own until the result is dropped.

@@ -22,6 +22,8 @@ use super::storage::Storage;
 use super::{Endpoints, Reply, Request, Service, State, Verdict};
 use super::{aws, azure, environment, kube, tailscale};
 
+pub(super) const CHECKS_PATH: &str = "/_sandbox/checks";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Port {
     Aws,
@@ -163,6 +165,12 @@ impl Shared {
     async fn answer(self: &Arc<Self>, mut request: Request, hang_up: &Notify) -> Reply {
         if request.service == Service::Eks && request.path == "/_sandbox/requests" {
             return Reply::json(200, json!(*lock(&self.counts)));
+        }
+        if request.service == Service::Eks && request.path == CHECKS_PATH {
+            return Reply::json(
+                200,
+                json!({"failure": aws::rehearsal::check_failure(&request, &mut lock(&self.state))}),
+            );
         }
         *lock(&self.counts).entry(request.service).or_default() += 1;
         let arrival = self.arrivals.fetch_add(1, Ordering::Relaxed);

@@ -1,21 +1,27 @@
 //! Fleets: discovery, placements and waves.
 
+mod checked;
 mod choosing;
 mod discovery;
+mod every_kind;
 mod example;
 mod gate;
 mod incident;
 mod pasting;
 mod removals;
+mod rollback;
+mod rollback_limits;
+mod schedule;
 mod short_form;
 mod steadiness;
+mod trials;
 mod versions;
 mod waves;
 
 use std::ops::Deref;
 
 use serde_json::Value;
-use trueup::sandbox::aws::Issue;
+use trueup::sandbox::aws::{Issue, Outcome};
 use trueup::sandbox::{Reply, Service, State, Verdict};
 
 use crate::support::*;
@@ -27,6 +33,7 @@ const NEWEST: &str = "v1.11.4-eksbuild.10";
 const CANARY_FIRST: &str = "decisionStrategy: {groupStrategy: {clustersPerDecisionGroup: 2, decisionGroups: \
     [{groupName: canary, groupClusterSelector: {labelSelector: {matchLabels: {canary: 'yes'}}}}]}}";
 const CANARY: &str = "labels: {canary: 'yes'}";
+const DEGRADES: Outcome = Outcome::Degrades { heals_after: None };
 
 /// A world whose manifest is written again whenever a part of it changes.
 struct Fleet {
@@ -137,7 +144,7 @@ fn apply_with(world: &World, flags: &[&str]) -> Output {
     world.run(&[&["apply", "--auto-approve", "--allow-delete"], flags].concat())
 }
 
-/// The cluster of each write, in order, without the marker's write that comes with an update. Clears the log.
+/// The cluster of each write, in order, without the marker's writes that come with an update. Clears the log.
 fn written(world: &World) -> Vec<String> {
     let writes = world.writes();
     let is_updated =
@@ -163,7 +170,7 @@ fn make_unreadable(world: &World, cluster: &'static str) {
     world.before(move |request, _| if request.cluster == cluster { denied(request.service) } else { Verdict::Proceed });
 }
 
-fn sicken(state: &mut State, cluster: &str) {
+fn degrade(state: &mut State, cluster: &str) {
     let addon = state.aws.cluster(cluster).addon("coredns");
     (addon.status, addon.issues) = ("DEGRADED".into(), vec![Issue::too_few_replicas()]);
 }
@@ -171,4 +178,9 @@ fn sicken(state: &mut State, cluster: &str) {
 #[track_caller]
 fn version_on(world: &World, cluster: &str) -> String {
     world.addon(cluster, "coredns").unwrap().version
+}
+
+#[track_caller]
+fn configuration_on(world: &World, cluster: &str) -> Value {
+    serde_json::from_str(world.addon(cluster, "coredns").unwrap().configuration.as_deref().unwrap_or("{}")).unwrap()
 }

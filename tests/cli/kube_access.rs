@@ -172,9 +172,10 @@ fn an_exec_plugin_that_hangs_holds_up_no_other_cluster() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn rights_in_one_namespace_are_enough_with_kube_namespaces() {
     let world = World::new();
-    let Some(kube) = world.real_kube("prod") else { return };
+    let kube = world.real_kube("prod");
     kube.admit_namespace_user();
     world.use_kube_token(NAMESPACE_TOKEN);
     let namespace = &kube.namespace;

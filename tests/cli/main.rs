@@ -3,6 +3,7 @@
 
 mod aks;
 mod catalog;
+mod checks;
 mod eks;
 mod faults;
 mod fleets;

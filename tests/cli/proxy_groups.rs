@@ -54,17 +54,17 @@ fn manifest(stack: &str, namespace: &str, fields: &str, class: &str) -> String {
 const NO_GROUPS: &str = "stack: net\nclusters: [{name: prod, kube: {context: prod}}]\nproxyGroups: []\n";
 
 impl Site {
-    fn on(cluster: impl FnOnce(&World) -> Option<Cluster>) -> Option<Self> {
+    fn on(cluster: impl FnOnce(&World) -> Cluster) -> Self {
         let world = World::new();
-        Some(Self { kube: cluster(&world)?, world })
+        Self { kube: cluster(&world), world }
     }
 
-    fn real() -> Option<Self> {
+    fn real() -> Self {
         Self::on(|world| world.real_kube("prod"))
     }
 
     fn stand_in() -> Self {
-        Self::on(|world| Some(world.kube("prod"))).unwrap()
+        Self::on(|world| world.kube("prod"))
     }
 
     fn declare(&self, fields: &str) -> &Self {

@@ -62,20 +62,20 @@ fn stand_in(world: &World, name: &str) -> Cluster {
 }
 
 impl Site {
-    fn on(cluster: impl FnOnce(&World) -> Option<Cluster>) -> Option<Self> {
+    fn on(cluster: impl FnOnce(&World) -> Cluster) -> Self {
         let world = World::new();
         world.set_env("GH_TOKEN", TOKEN);
-        let kube = cluster(&world)?;
+        let kube = cluster(&world);
         add_secret(&kube);
-        Some(Self { kube, world })
+        Self { kube, world }
     }
 
-    fn real() -> Option<Self> {
+    fn real() -> Self {
         Self::on(|world| world.runner_kube("prod"))
     }
 
     fn stand_in() -> Self {
-        Self::on(|world| Some(stand_in(world, "prod"))).unwrap()
+        Self::on(|world| stand_in(world, "prod"))
     }
 
     fn declare(&self, fields: &str) -> &Self {

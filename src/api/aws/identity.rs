@@ -208,7 +208,7 @@ impl Identity {
     }
 
     /// Drops credentials that AWS calls expired, unless another request has renewed them already.
-    pub(super) async fn discard(&self, refused: &Credentials) {
+    pub(in crate::api) async fn discard(&self, refused: &Credentials) {
         if self.credentials().await.is_ok_and(|held| held == *refused) {
             self.0.held.forget(&());
         }

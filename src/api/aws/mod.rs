@@ -2,12 +2,13 @@
 
 mod authorities;
 mod client;
+mod duplicates;
 mod iam;
 mod identity;
-mod namesakes;
 mod process;
 mod profile;
 mod refusal;
+mod signing;
 mod source;
 
 use std::collections::{BTreeSet, HashMap};
@@ -19,9 +20,12 @@ use aws_sdk_eks::types::{ClusterStatus, IpFamily};
 use futures::future::join_all;
 
 pub use client::{EksClient, incomplete};
+use duplicates::Duplicates;
 pub use iam::{IamClient, Policies, Role, RoleEdit};
-use identity::{Identity, Profiles};
-use namesakes::Namesakes;
+pub use identity::Identity;
+use identity::Profiles;
+pub(super) use refusal::Refusal;
+pub(super) use signing::domain_of;
 
 use super::limiter::{Limiter, Limiters};
 use super::retry::Repeat;
@@ -74,7 +78,7 @@ pub struct Aws {
     intent: Intent,
     limiters: Limiters,
     iam_limiters: Limiters,
-    pub namesakes: Namesakes,
+    pub duplicates: Duplicates,
     profiles: Profiles,
     identities: Mutex<HashMap<Who, Identity>>,
     /// Where each identity has read a cluster.
@@ -91,7 +95,7 @@ impl Aws {
             intent,
             limiters: Limiters::new(parallelism, clock),
             iam_limiters: Limiters::new(parallelism.min(iam::MOST_IN_FLIGHT), clock),
-            namesakes: Namesakes::default(),
+            duplicates: Duplicates::default(),
             profiles: Profiles::new(clock),
             identities: Mutex::default(),
             accounts: Mutex::default(),
@@ -117,7 +121,7 @@ impl Aws {
 
     fn who(&self, access: &AwsAccess) -> Who {
         let arn = match &access.plan_role_arn {
-            Some(arn) if self.intent != Intent::Write => Some(arn),
+            Some(arn) if matches!(self.intent, Intent::Read | Intent::Save) => Some(arn),
             _ => access.role_arn.as_ref(),
         };
         let role = arn.map(|arn| AssumedRole { arn: arn.to_string(), external_id: access.external_id.clone() });
@@ -195,6 +199,16 @@ impl Aws {
         accounts.get(&self.who(&eks.access)).map(String::as_str).or(eks.access.account()).map(str::to_owned)
     }
 
+    /// The Kubernetes minor of a cluster that this run has described.
+    pub fn known_minor(&self, eks: &Eks) -> Option<String> {
+        Some(self.clusters.peek(&self.cluster_key(eks))??.version.clone())
+    }
+
+    /// For a service that has no client here.
+    pub async fn identity_of(&self, access: &AwsAccess, region: &str) -> Result<Identity, ApiError> {
+        self.identity(&self.who(access), region).await
+    }
+
     /// `seen` is the account in a reply's ARN. Without one, STS is asked.
     async fn check_account(&self, access: &AwsAccess, client: &EksClient, seen: Option<&str>) -> Result<(), ApiError> {
         let Some(expected) = &access.account else { return Ok(()) };
@@ -262,7 +276,7 @@ impl Aws {
         let account = cluster.as_ref().and_then(|cluster| account_of(&cluster.arn));
         self.check_account(&eks.access, &client, account).await?;
         if let Some(account) = account {
-            self.namesakes.settle(eks, account).map_err(ApiError::fatal)?;
+            self.duplicates.settle(eks, account).map_err(ApiError::fatal)?;
             self.accounts
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)

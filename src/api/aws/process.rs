@@ -9,6 +9,8 @@ use aws_credential_types::Credentials;
 use serde::Deserialize;
 use tokio::process::Command;
 
+use crate::api::process::run_in_own_group;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Printed {
@@ -59,32 +61,7 @@ fn shell(line: &str) -> Command {
     command
 }
 
-/// With nobody there, it gets a process group of its own, so that what it has started stops with it.
-/// At a terminal it stays in ours, since only that group may read what is typed.
-#[cfg(unix)]
+/// At a terminal it stays in our process group, since only that may read what is typed.
 async fn run(mut command: Command) -> std::io::Result<std::process::Output> {
-    struct Group(Option<u32>);
-
-    impl Drop for Group {
-        fn drop(&mut self) {
-            if let Some(id) = self.0 {
-                // SAFETY: killpg takes no pointer, and the group is that of our own child.
-                unsafe { libc::killpg(id as libc::pid_t, libc::SIGKILL) };
-            }
-        }
-    }
-
-    if is_attended() {
-        return command.spawn()?.wait_with_output().await;
-    }
-    let child = command.process_group(0).spawn()?;
-    let mut unfinished = Group(child.id());
-    let output = child.wait_with_output().await;
-    unfinished.0.take();
-    output
-}
-
-#[cfg(windows)]
-async fn run(mut command: Command) -> std::io::Result<std::process::Output> {
-    command.spawn()?.wait_with_output().await
+    if is_attended() { command.spawn()?.wait_with_output().await } else { run_in_own_group(command).await }
 }

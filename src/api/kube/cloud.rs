@@ -13,6 +13,7 @@ use kube::config::{AuthInfo, Cluster, Context, Kubeconfig, NamedCluster, NamedCo
 use url::Url;
 
 use super::connect::{Login, config_of};
+use crate::api::aws::domain_of;
 use crate::api::retry::Repeat;
 use crate::api::{Api, ApiError, azure};
 use crate::model::{Aks, Eks};
@@ -61,11 +62,7 @@ pub async fn eks(api: &Api, eks: &Eks) -> Result<Login, ApiError> {
 
 /// A presigned GetCallerIdentity, which the cluster sends to STS to learn who we are.
 fn eks_token(credentials: Credentials, region: &str, cluster: &str, now: SystemTime) -> anyhow::Result<String> {
-    let domain = match region.split('-').next() {
-        Some("cn") => "amazonaws.com.cn",
-        Some("eusc") => "amazonaws.eu",
-        _ => "amazonaws.com",
-    };
+    let domain = domain_of(region);
     let mut url = Url::parse(&format!("https://sts.{region}.{domain}/?Action=GetCallerIdentity&Version=2011-06-15"))?;
     let mut settings = SigningSettings::default();
     settings.signature_location = SignatureLocation::QueryParams;

@@ -179,7 +179,7 @@ impl<'a> KubeClient<'a> {
     }
 
     /// The objects of this name, wherever [`Self::list_everywhere`] looks.
-    pub async fn namesakes(&self, of: &'static ObjectType, name: &str) -> Result<Vec<Object>, ApiError> {
+    pub async fn all_named(&self, of: &'static ObjectType, name: &str) -> Result<Vec<Object>, ApiError> {
         self.list_everywhere(of, Which::Fields(&format!("metadata.name={name}"))).await
     }
 
@@ -228,7 +228,7 @@ impl<'a> KubeClient<'a> {
         Object::from_reply(id.of, reply).ok_or_else(|| incomplete(id.of.plural))
     }
 
-    /// Starts to delete this very object: a namesake that has replaced it gives 409.
+    /// Starts to delete this very object: one of the same name that has replaced it gives 409.
     pub async fn delete(&self, object: &Object) -> Result<(), ApiError> {
         let options = json!(DeleteOptions {
             api_version: Some("v1".to_owned()),

@@ -26,6 +26,7 @@ pub struct ObjectType {
 pub const CONFIG_MAP: &ObjectType = &ObjectType::new("v1", "ConfigMap", "configmaps");
 pub const EVENT: &ObjectType = &ObjectType::new("v1", "Event", "events");
 pub const NAMESPACE: &ObjectType = &ObjectType::new("v1", "Namespace", "namespaces");
+pub const NODE: &ObjectType = &ObjectType::new("v1", "Node", "nodes");
 pub const POD: &ObjectType = &ObjectType::new("v1", "Pod", "pods");
 pub const SECRET: &ObjectType = &ObjectType::new("v1", "Secret", "secrets");
 pub const SERVICE: &ObjectType = &ObjectType::new("v1", "Service", "services");

@@ -19,9 +19,9 @@ struct Counter {
     /// When the last write begins to show.
     shows_at: Option<Instant>,
     lag: Duration,
-    /// It is sick for this long, from the start and after each write.
-    sick_for: Duration,
-    sick_until: Option<Instant>,
+    /// It is unhealthy for this long, from the start and after each write.
+    unhealthy_for: Duration,
+    unhealthy_until: Option<Instant>,
     /// What the next writes fail with, each with the value that somebody sets meanwhile.
     refusals: Vec<(u16, u32)>,
     writes: u32,
@@ -45,7 +45,7 @@ impl Fake {
             });
         }
         counter.shows_at = Some(Instant::now() + counter.lag);
-        counter.sick_until = Some(Instant::now() + counter.sick_for);
+        counter.unhealthy_until = Some(Instant::now() + counter.unhealthy_for);
         Ok(())
     }
 }
@@ -57,9 +57,9 @@ impl Resource for Fake {
         if counter.shows_at.is_some_and(|at| at <= now) {
             counter.value = WANTED;
         }
-        let sick_for = counter.sick_for;
-        let outcome = if now < *counter.sick_until.get_or_insert(now + sick_for) {
-            Outcome::wait(Health::unhealthy("it is sick".to_owned(), Duration::from_secs(90)))
+        let unhealthy_for = counter.unhealthy_for;
+        let outcome = if now < *counter.unhealthy_until.get_or_insert(now + unhealthy_for) {
+            Outcome::wait(Health::unhealthy("it is unhealthy".to_owned(), Duration::from_secs(90)))
         } else if counter.value == WANTED {
             Outcome::in_sync()
         } else {
@@ -90,11 +90,7 @@ impl Progress for Silence {
 /// Applies the change from 0, and gives the result and the number of writes.
 async fn apply(counter: Counter, stop: CancellationToken) -> (Result<Vec<String>>, u32) {
     let approved = Change::example(Action::Update, diff(0));
-    let session = Arc::new(Session {
-        stack: "test".to_owned(),
-        api: Api::new(Intent::Write, 1),
-        environment: Default::default(),
-    });
+    let session = Arc::new(Session::new("test", Api::new(Intent::Write, 1), Default::default()));
     let task = Task::new(session, approved.address.clone(), TIMEOUT, stop, Arc::new(Silence));
     let fake = Fake(Mutex::new(counter));
     (converge(&task, &fake, &approved).await, fake.0.into_inner().unwrap().writes)
@@ -110,8 +106,13 @@ async fn it_ends_as_the_resource_allows() {
         ("moved since the plan", Counter { value: 1, ..Counter::default() }, Some("has changed since the plan"), 0),
         ("a read that lags", Counter { lag: seconds(40), ..Counter::default() }, None, 1),
         ("put back for good", Counter { lag: TIMEOUT, ..Counter::default() }, Some("did not change"), 1),
-        ("a grace period for each write", Counter { sick_for: seconds(60), ..Counter::default() }, None, 1),
-        ("sick for too long", Counter { sick_for: seconds(200), ..Counter::default() }, Some("it is sick"), 0),
+        ("a grace period for each write", Counter { unhealthy_for: seconds(60), ..Counter::default() }, None, 1),
+        (
+            "unhealthy for too long",
+            Counter { unhealthy_for: seconds(200), ..Counter::default() },
+            Some("it is unhealthy"),
+            0,
+        ),
         ("throttled for long", refused(&[(429, 0); 40]), None, 41),
         ("edited while throttled", refused(&[(429, 1)]), Some("has changed since the plan"), 1),
         ("a lost reply", refused(&[(503, WANTED)]), None, 1),
@@ -138,7 +139,7 @@ async fn a_signal_ends_a_wait_and_no_write_follows() {
         tokio::time::sleep(Duration::from_secs(10)).await;
         stop.cancel();
     };
-    let counter = Counter { sick_for: Duration::from_secs(60), ..Counter::default() };
+    let counter = Counter { unhealthy_for: Duration::from_secs(60), ..Counter::default() };
     let ((result, writes), ()) = tokio::join!(apply(counter, stop.clone()), signal);
     assert!(result.unwrap_err().is::<Interrupted>());
     assert_eq!(writes, 0);

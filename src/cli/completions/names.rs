@@ -56,7 +56,8 @@ fn joined(words: &[String]) -> Vec<String> {
 fn wanted(before: &[String]) -> Option<Wanted> {
     let mut cli = Cli::command();
     cli.build();
-    let command = before.iter().find_map(|word| cli.find_subcommand(word))?;
+    let outer = before.iter().find_map(|word| cli.find_subcommand(word))?;
+    let command = before.iter().find_map(|word| outer.find_subcommand(word)).unwrap_or(outer);
     let last = before.last()?;
     let is_last = |argument: &&clap::Arg| {
         argument.get_long().is_some_and(|long| *last == format!("--{long}"))
@@ -65,9 +66,17 @@ fn wanted(before: &[String]) -> Option<Wanted> {
     let awaits_value =
         |argument: &&clap::Arg| argument.get_action().takes_values() && !argument.is_require_equals_set();
     match command.get_arguments().find(is_last).filter(awaits_value) {
-        Some(flag) => matches!(flag.get_long()?, "target" | "exclude").then_some(Wanted::Either),
-        None if command.get_name() == "describe" => Some(Wanted::Addresses),
-        None => (command.get_name() == "diff").then_some(Wanted::Clusters),
+        Some(flag) => match flag.get_long()? {
+            "target" | "exclude" => Some(Wanted::Either),
+            "cluster" => Some(Wanted::Clusters),
+            _ => None,
+        },
+        None => match command.get_name() {
+            "describe" => Some(Wanted::Addresses),
+            "rollback" => Some(Wanted::Either),
+            "diff" | "upgrade" => Some(Wanted::Clusters),
+            _ => None,
+        },
     }
 }
 

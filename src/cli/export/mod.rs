@@ -2,8 +2,6 @@
 
 mod trial;
 
-use std::collections::{BTreeMap, HashMap};
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -11,11 +9,13 @@ use super::args::{Format, Global, Output};
 use super::clusters::{ClusterArgs, from_command_line};
 use super::console::{self, Console};
 use super::setup::{self, Connection};
-use super::{kinds, sandbox};
+use super::{kinds, live, sandbox};
 use crate::api::Intent;
+use crate::kind::Sightings;
 use crate::manifest::Manifest;
 use crate::model::export::Exported;
-use crate::model::{Cluster, Goal, Plan, PlanError, Scope, Warning};
+use crate::model::{Cluster, Goal, PlanError, Scope, Warning};
+use crate::plan::Planner;
 use crate::render::markdown::Comment;
 use crate::render::{self, export};
 
@@ -42,32 +42,37 @@ impl Live {
     pub async fn read(connection: &Connection, scope: Scope, global: &Global) -> Result<Result<Self, Vec<PlanError>>> {
         let stack = &connection.manifest.stack;
         let planner = connection.planner(scope, Goal::ListLive).await?;
-        let full = planner.plan(&BTreeMap::new()).await?;
-        let Plan { mut warnings, errors, .. } = full.plan;
+        let drivers = kinds::all();
+        drivers.iter().for_each(|driver| driver.preview(&connection.manifest, Goal::ListLive, &planner.scope));
+        let sightings = live::sight(&planner, &drivers, |cluster| cluster.paused.is_none()).await;
+        let mut errors = planner.fleet.errors.clone();
+        errors.extend(sightings.iter().flat_map(|of_kind| of_kind.errors.clone()));
         if !errors.is_empty() {
+            PlanError::sort(&mut errors);
             return Ok(Err(errors));
         }
-        if full.items.iter().any(|item| item.owners.contains(stack)) {
-            warnings.push(Warning::of_run(format!(
-                "stack {stack} owns resources here already; with this manifest, what it owns and the export leaves out would be removed"
-            )));
-        }
-        let mut clusters: Vec<Cluster> = planner.fleet.seen.iter().map(|cluster| Cluster::clone(cluster)).collect();
-        clusters.retain(|cluster| !cluster.retired && planner.scope.touches_cluster(&cluster.name));
-        for cluster in clusters.iter().filter(|cluster| cluster.paused.is_some()) {
-            let name = &cluster.name;
-            warnings.push(Warning::of_run(format!("what {name} has is left out, since a paused cluster is not read")));
-        }
-        // A cluster that was skipped, such as a FAILED one, would fail the plan once it is declared.
-        let mut unread_kinds: HashMap<&str, usize> = HashMap::new();
-        full.unsurveyed.iter().for_each(|kind| *unread_kinds.entry(kind.cluster()).or_default() += 1);
-        clusters.retain(|cluster| {
-            let held = kinds::all().iter().filter(|kind| kind.holds(cluster).is_ok()).count();
-            cluster.paused.is_some() || unread_kinds.get(cluster.name.as_str()) != Some(&held)
-        });
 
-        let mut live = Self { clusters, kinds: full.exported, warnings };
-        drop(full.items);
+        let clusters = planner.fleet.seen.iter().filter(|cluster| !cluster.retired);
+        let clusters = clusters.filter(|cluster| planner.scope.touches_cluster(&cluster.name));
+        let mut live = Self {
+            clusters: clusters.map(|cluster| Cluster::clone(cluster)).collect(),
+            kinds: Vec::new(),
+            warnings: warnings(&planner, &sightings, stack),
+        };
+        // A cluster that was skipped, such as a FAILED one, would fail the plan once it is declared.
+        live.clusters.retain(|cluster| {
+            let mut held = drivers.iter().zip(&sightings).filter(|(driver, _)| driver.holds(cluster).is_ok());
+            held.any(|(_, of_kind)| !of_kind.skipped.contains(&cluster.name))
+        });
+        for (driver, of_kind) in drivers.iter().zip(sightings) {
+            let holders = planner.fleet.seen.iter().filter(|cluster| driver.holds(cluster).is_ok());
+            live.kinds.push(Exported {
+                key: driver.key(),
+                companion_key: driver.format().companion.map(|companion| companion.key),
+                holders: holders.map(|cluster| cluster.name.clone()).collect(),
+                entries: of_kind.entries,
+            });
+        }
         if !live.clusters.is_empty()
             && let Err(errors) = live.keep_what_passes(connection).await?
         {
@@ -78,6 +83,25 @@ impl Live {
         }
         Ok(Ok(live))
     }
+}
+
+fn warnings(planner: &Planner, sightings: &[Sightings], stack: &String) -> Vec<Warning> {
+    let items = || sightings.iter().flat_map(|of_kind| &of_kind.items);
+    let mut texts = planner.fleet.warnings.clone();
+    texts.extend(planner.scope.idle_targets(&Vec::from_iter(items().map(|item| &item.address))));
+    if items().any(|item| item.owners.contains(stack)) {
+        texts.push(format!(
+            "stack {stack} owns resources here already; with this manifest, what it owns and the export leaves out would be removed"
+        ));
+    }
+    for cluster in planner.fleet.seen.iter().filter(|cluster| planner.scope.touches_cluster(&cluster.name)) {
+        let left_out = || format!("what {} has is left out, since a paused cluster is not read", cluster.name);
+        texts.extend(cluster.paused.is_some().then(left_out));
+    }
+    let of_kinds = sightings.iter().flat_map(|of_kind| of_kind.warnings.iter().chain(&of_kind.omissions)).cloned();
+    let mut warnings = of_kinds.chain(texts.iter().map(Warning::of_run)).collect();
+    Warning::drop_repeats(&mut warnings);
+    warnings
 }
 
 /// The manifest's clusters, read as the stack that the command line names.

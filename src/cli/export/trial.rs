@@ -49,7 +49,7 @@ impl Live {
             if !full.unread.is_empty() || full.items.iter().any(has_failed_read) {
                 return Ok(Err(full.plan.errors));
             }
-            let objections = objections(&full, stack);
+            let objections = objections(&full);
             if objections.is_empty() {
                 return Ok(Ok(()));
             }
@@ -120,7 +120,7 @@ fn has_failed_read(item: &Finding) -> bool {
     is_planned(item) && item.outcome.as_ref().is_err_and(|error| error.chain().any(|cause| cause.is::<ApiError>()))
 }
 
-fn objections(full: &FullPlan, stack: &str) -> Vec<Objection> {
+fn objections(full: &FullPlan) -> Vec<Objection> {
     let mut objections = Vec::new();
     for item in full.items.iter().filter(|item| is_planned(item)) {
         let reason = match &item.outcome {
@@ -140,8 +140,7 @@ fn objections(full: &FullPlan, stack: &str) -> Vec<Objection> {
                 }
             }
         };
-        let is_owned = item.owners.iter().any(|owner| owner == stack);
-        objections.push(Objection { kind: item.kind, address: item.address.clone(), reason, is_owned });
+        objections.push(Objection { kind: item.kind, address: item.address.clone(), reason, is_owned: item.is_owned });
     }
     objections
 }

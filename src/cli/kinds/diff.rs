@@ -14,10 +14,13 @@ use crate::cli::{kinds, setup};
 use crate::fleet::Fleet;
 use crate::kind::{Kind, Session};
 use crate::kinds::eks_addon::{EksAddons, comparable};
+use crate::model::cluster::REGION_LABEL;
 use crate::model::comparison::{Mismatch, Setting, Settings, mismatches};
+use crate::model::translation::translations;
 use crate::model::{Cluster, FORMAT_VERSION, Scope};
-use crate::render::export::are_alike;
 use crate::render::table::Table;
+
+const KUBERNETES: &str = "kubernetes";
 
 #[derive(clap::Args)]
 #[command(mut_arg("target", |target| target.hide(true)), mut_arg("exclude", |exclude| exclude.hide(true)), mut_arg("selector", |selector| selector.hide(true)))]
@@ -51,8 +54,20 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
             let cluster = Arc::new(cluster);
             anyhow::Ok((read(session, &cluster).await?, cluster))
         };
-        let ((first, one), (second, other)) = tokio::try_join!(side(names[0]), side(names[1]))?;
-        let found = mismatches([&first, &second], |a, b| are_alike([a, b], [&one, &other]));
+        let ((mut first, one), (mut second, other)) = tokio::try_join!(side(names[0]), side(names[1]))?;
+        // Only EKS's minor is read, and one that is not known is no difference.
+        if one.eks().is_none() || other.eks().is_none() {
+            first.remove(KUBERNETES);
+            second.remove(KUBERNETES);
+        }
+        // A value that a label or a variable of the cluster gives is a difference.
+        let [one, other] = [one, other].map(|cluster| Cluster {
+            labels: cluster.region().map(|region| (REGION_LABEL.to_owned(), region.to_owned())).into_iter().collect(),
+            vars: BTreeMap::new(),
+            fallbacks: Arc::default(),
+            ..Cluster::clone(&cluster)
+        });
+        let found = mismatches([&first, &second], |a, b| translations(a, &one, &other).contains(b));
 
         let [a, b] = names;
         let closing = match found.len() {
@@ -80,7 +95,7 @@ async fn read(session: &Arc<Session>, cluster: &Arc<Cluster>) -> Result<BTreeMap
         let unread = || format!("cannot read cluster {}", cluster.name);
         resources = comparable::read(session, cluster).await.with_context(unread)?;
         let described = session.api.aws.usable_cluster(eks, cluster.discovered).await?;
-        resources.insert("kubernetes".to_owned(), with_version(&described.version));
+        resources.insert(KUBERNETES.to_owned(), with_version(&described.version));
     }
     for kind in kinds::all().iter().filter(|kind| kind.key() != EksAddons::KEY && kind.holds(cluster).is_ok()) {
         let sightings = kind.sight(session, vec![cluster.clone()], &Scope::default()).await;
@@ -89,7 +104,11 @@ async fn read(session: &Arc<Session>, cluster: &Arc<Cluster>) -> Result<BTreeMap
             bail!("{why}");
         }
         for item in sightings.items {
-            resources.insert(item.address.resource().to_owned(), with_version(&item.status.version));
+            let mut settings = with_version(&item.status.version);
+            settings.extend(
+                item.status.facts.get("image").map(|image| ("image".to_owned(), Setting::plain(image.clone()))),
+            );
+            resources.insert(item.address.resource().to_owned(), settings);
         }
     }
     Ok(resources)

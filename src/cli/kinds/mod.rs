@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod diff;
+mod images;
 pub mod outdated;
 pub mod tags;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::images::{self, Image};
 use crate::api::Intent;
 use crate::cli::args::{Format, Global, ManifestArgs, Output, minor};
 use crate::cli::clusters::ClusterArgs;
@@ -19,7 +20,7 @@ use crate::kinds::eks_addon::outdated::{Findings, Inquiry, Insight, Pins, Row, U
 use crate::manifest::source::{self, Source};
 use crate::manifest::{Manifest, Problems};
 use crate::model::{Cluster, FORMAT_VERSION, Goal, PlanError, Scope, Warning};
-use crate::plan::offline;
+use crate::plan::{Planner, offline};
 use crate::render::markdown::Comment;
 use crate::render::table::Table;
 use crate::render::{self, fold, inert};
@@ -32,7 +33,7 @@ pub struct Args {
     /// Rewrite the manifest's exact pins to these versions; with --kubernetes, to ones that run on both minors
     #[arg(long, value_name = "WHICH", ignore_case = true, conflicts_with_all = ["region", "aks"])]
     update: Option<Aim>,
-    /// Exit with 2 when an add-on has a newer version, something blocks --kubernetes, or --update changed a pin
+    /// Exit with 2 when an add-on or an image has a newer version, something blocks --kubernetes, or --update changed a pin
     #[arg(long)]
     detailed_exitcode: bool,
     #[command(flatten)]
@@ -81,11 +82,12 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
         (args.clusters.load()?, Vec::new())
     };
     setup::connected(global, manifest, Intent::Read, async |connection| {
-        let (fleet, scope) = read_fleet(args, connection, scope).await?;
+        let (fleet, planner) = read_fleet(args, connection, scope).await?;
+        let scope = &planner.scope;
         let inquiry = Inquiry {
             kind: Arc::default(),
             session: &connection.session,
-            scope: &scope,
+            scope,
             pins: &fleet.pins,
             next_minor: args.kubernetes.as_deref(),
         };
@@ -97,10 +99,16 @@ pub fn run(args: &Args, global: &Global, console: Console) -> Result<u8> {
                 rewrite_files(updates, &sources, files, console)?
             }
             None => {
-                let in_scope = fleet.clusters.iter().filter(|cluster| is_touched(&scope, cluster));
+                let in_scope = fleet.clusters.iter().filter(|cluster| is_touched(scope, cluster));
                 let mut findings = inquiry.find(&in_scope.cloned().collect::<Vec<_>>()).await;
                 findings.errors.extend(fleet.errors.clone());
-                list(findings, inquiry.next_minor, console)
+                match inquiry.next_minor {
+                    Some(minor) => before_upgrade(findings, minor, console),
+                    None => {
+                        let images = images::find(&planner, &mut findings.warnings).await;
+                        list(findings, &images, console)
+                    }
+                }
             }
         };
         let calls_for_action = args.detailed_exitcode && report.calls_for_action;
@@ -117,8 +125,7 @@ fn is_touched(scope: &Scope, cluster: &Cluster) -> bool {
     scope.touches(&kind_address::<EksAddons>(&cluster.name))
 }
 
-/// The scope comes back with the clusters that `-l` selects.
-async fn read_fleet(args: &Args, connection: &Connection, scope: Scope) -> Result<(Fleet, Scope)> {
+async fn read_fleet<'a>(args: &Args, connection: &'a Connection, scope: Scope) -> Result<(Fleet, Planner<'a>)> {
     let needs_pins = (args.update.is_some() || args.kubernetes.is_some())
         && connection.manifest.sections.get(EksAddons::KEY).is_some_and(|section| section.count() > 0);
     let planner = connection.planner(scope, if needs_pins { Goal::Converge } else { Goal::ListLive }).await?;
@@ -135,7 +142,7 @@ async fn read_fleet(args: &Args, connection: &Connection, scope: Scope) -> Resul
         fleet.pins = Pins::declared(&connection.manifest, &fleet.clusters, &choices)?;
         fleet.errors = errors;
     }
-    Ok((fleet, planner.scope))
+    Ok((fleet, planner))
 }
 
 fn print(report: Report, fleet_warnings: &[Warning], console: Console) -> Result<u8> {
@@ -198,21 +205,32 @@ fn rewrite_files(found: Updates, sources: &[Source], files: &ManifestArgs, conso
     })
 }
 
-fn list(findings: Findings, next_minor: Option<&str>, console: Console) -> Report {
+fn list(Findings { rows, warnings, errors, .. }: Findings, images: &[Image], console: Console) -> Report {
+    let outdated = rows.iter().filter(|row| row.outdated).count();
+    let behind = images.iter().filter(|image| image.newer_in_fleet.is_some()).count();
+    let of_addons = format!("{outdated} of {} add-ons have a newer version.", rows.len());
+    let of_images = format!("{behind} of {} images are behind another cluster's; no registry was asked.", images.len());
+    let or_dash = |version: &Option<String>| vec![version.as_deref().unwrap_or("-").to_owned()];
+    let versions = |row: &Row| vec![or_dash(&row.default), or_dash(&row.latest)];
+    Report {
+        tables: vec![
+            addon_table(&rows, &["DEFAULT", "LATEST"], versions, console),
+            images::table(images, console.list_all),
+        ],
+        closing: match (rows.is_empty(), images.is_empty()) {
+            (_, true) => of_addons,
+            (true, false) => of_images,
+            (false, false) => format!("{of_addons} {of_images}"),
+        },
+        document: json!({"addons": rows, "images": images}),
+        calls_for_action: outdated + behind > 0,
+        warnings,
+        errors,
+    }
+}
+
+fn before_upgrade(findings: Findings, minor: &str, console: Console) -> Report {
     let Findings { rows, insights, blocking_to_come, warnings, errors } = findings;
-    let Some(minor) = next_minor else {
-        let outdated = rows.iter().filter(|row| row.outdated).count();
-        let or_dash = |version: &Option<String>| vec![version.as_deref().unwrap_or("-").to_owned()];
-        let versions = |row: &Row| vec![or_dash(&row.default), or_dash(&row.latest)];
-        return Report {
-            tables: vec![addon_table(&rows, &["DEFAULT", "LATEST"], versions, console)],
-            closing: format!("{outdated} of {} add-ons have a newer version.", rows.len()),
-            document: json!({"addons": rows}),
-            calls_for_action: outdated > 0,
-            warnings,
-            errors,
-        };
-    };
     let blocking = rows.iter().filter(|row| row.blocks()).count();
     let failing = insights.iter().filter(|insight| insight.blocks()).count();
     let of_insights = if failing > 0 { format!(", and {failing} of EKS's insights") } else { String::new() };

@@ -16,12 +16,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context as _, Result, ensure};
 
 use crate::api::azure::{self, AksCluster, Provisioning, ResourceState};
-use crate::kind::{Draft, Found, Kind, Prerequisite, ResourceName, Session, Subject, Task, Unseen};
+use crate::kind::{Draft, Found, Kind, Naming, Prerequisite, ResourceName, Session, Subject, Task, Unseen, View};
 use crate::manifest::{Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
-use crate::model::tags::{Keys, Tagged};
-use crate::model::{Address, Aks, Claims, Cluster, OnRemove, Outcome, Status, Warning};
+use crate::model::tags::{self, Keys, Rule, TAG_FIELD, Tagged};
+use crate::model::{Address, Aks, Claims, Cluster, Health, Marker, OnRemove, Outcome, Status, Token, Values, Warning};
 pub use report::report;
 use spec::TagSet;
 
@@ -120,7 +120,8 @@ impl AksTags {
 impl Kind for AksTags {
     const KEY: &'static str = "aksTags";
     const NOUN: &'static str = "tags";
-    const NAMED: bool = false;
+    const NAMING: Naming = Naming::None;
+    const RECORD_BUDGET: usize = tags::RECORD_BUDGET;
 
     type Name = Holder;
     type Spec = TagSet;
@@ -211,6 +212,33 @@ impl Kind for AksTags {
         write::write(self, task, subject, write).await
     }
 
+    fn health(subject: &Subject<Self>, live: &Live, _: Option<&()>) -> Health {
+        plan::health(subject, live)
+    }
+
+    fn runs(live: &Live) -> Option<Vec<Token>> {
+        Some(tags::tokens(&live.state.tags).collect())
+    }
+
+    fn with_values(spec: &TagSet, values: &Values) -> Result<TagSet> {
+        let mut spec = spec.clone();
+        for (field, value) in values {
+            let key = field
+                .strip_prefix(TAG_FIELD)
+                .with_context(|| format!("its marker records `{field}`, which is no tag"))?;
+            spec.tags.retain(|declared, _| !KEYS.same(declared, key));
+            spec.tags
+                .insert(key.to_owned(), value.as_str().map_or(Rule::Absent, |value| Rule::Value(value.to_owned())));
+        }
+        Ok(spec)
+    }
+
+    fn marking(subject: &Subject<Self>, live: &Live, _: Option<&()>, marker: &Marker) -> Result<Self::Write> {
+        plan::marking(subject, live, marker)
+    }
+}
+
+impl View for AksTags {
     fn status(live: &Live, _: Option<&()>) -> Status {
         let count = live.state.tags.keys().filter(|key| KEYS.marker_part(key).is_none()).count();
         let owned = live.claims.readable().map(|marker| marker.tags.len()).sum::<usize>();

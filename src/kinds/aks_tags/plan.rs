@@ -6,9 +6,9 @@ use super::spec::{self, TagSet};
 use super::write::Write;
 use super::{AksTags, Holder, KEYS, Live, aks_of, obstacle};
 use crate::api::azure::Provisioning;
-use crate::kind::Subject;
-use crate::model::tags::{MOST_TAGS, Rule, Rules, TagEdit, TagPlan, Tagged, Tags};
-use crate::model::{Action, Difference, Fate, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
+use crate::kind::{Stale, Subject};
+use crate::model::tags::{MOST_TAGS, Rule, Rules, TagEdit, TagPlan, Tagged, Tags, TooMany};
+use crate::model::{Action, Difference, Edit, Fate, Health, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 
 const MOST_TAGS_OF_A_DNS_ZONE: usize = 15;
 pub const NOTHING_TO_INHERIT: &str = "it inherits from its cluster, whose own tags cannot be planned";
@@ -17,6 +17,7 @@ pub const NOTHING_TO_INHERIT: &str = "it inherits from its cluster, whose own ta
 struct Wanted {
     action: Action,
     edit: TagEdit,
+    change: Edit,
     /// `None` when the stack will hold no tag there.
     marker: Option<Marker>,
     diff: Vec<Difference>,
@@ -29,6 +30,7 @@ impl Wanted {
         Self {
             action,
             edit: tags.edit(),
+            change: tags.change(),
             marker: None,
             diff: tags.diff(),
             notes: tags.notes(),
@@ -40,6 +42,7 @@ impl Wanted {
         Self {
             action: Action::Release,
             edit: TagEdit::default(),
+            change: Edit::default(),
             marker: None,
             diff: Vec::new(),
             notes: vec!["only the marker goes; the tags stay as they are".to_owned()],
@@ -58,16 +61,14 @@ pub fn plan(subject: &Subject<AksTags>, live: Option<&Live>) -> Result<Outcome<W
             Fate::NotOurs => return Ok(Outcome::in_sync()),
         },
     };
-    let Wanted { action, edit, marker, diff, mut notes, mut warnings } = wanted;
+    let Wanted { action, edit, change, marker, diff, mut notes, mut warnings } = wanted;
     warnings.extend(edit.set.keys().filter_map(|key| spec::tag_warning(key)));
 
     let (aks, state) = (aks_of(&subject.cluster)?, &live.state);
     let marker_edit = TagEdit::of_marker(&state.tags, &subject.stack, marker.as_ref(), KEYS);
     if edit.is_empty() && marker_edit.is_empty() {
-        // Where the stack only checks tags, the resource's health is none of its business.
-        let writes_here = subject.spec.as_ref().is_some_and(|spec| spec.tags.values().any(Rule::can_write));
-        let ailment = if writes_here { obstacle::of_health(aks, &subject.name, state) } else { None };
-        return Ok(Outcome { warnings, ..Outcome::settled(ailment) });
+        let trouble = Some(health(subject, live)).filter(|health| !health.is_healthy());
+        return Ok(Outcome { warnings, ..Outcome::settled(trouble) });
     }
 
     let tags = marker_edit.applied_to(&edit.applied_to(&state.tags));
@@ -77,7 +78,25 @@ pub fn plan(subject: &Subject<AksTags>, live: Option<&Live>) -> Result<Outcome<W
     }
     let held_by = obstacle::of_write(aks, &live.cluster, &subject.name);
     let proposal = Proposal { held_by, ..Proposal::new(action, diff, Write { seen: state.clone(), tags }) };
-    Ok(Outcome { notes, warnings, ..Outcome::change(proposal) })
+    Ok(Outcome { notes, warnings, edit: change, ..Outcome::change(proposal) })
+}
+
+/// Where the stack only checks tags, the resource's health is none of its business.
+pub fn health(subject: &Subject<AksTags>, live: &Live) -> Health {
+    let writes_here = subject.spec.as_ref().is_some_and(|spec| spec.tags.values().any(Rule::can_write));
+    let aks = subject.cluster.aks().filter(|_| writes_here);
+    aks.and_then(|aks| obstacle::of_health(aks, &subject.name, &live.state)).unwrap_or_default()
+}
+
+pub fn marking(subject: &Subject<AksTags>, live: &Live, marker: &Marker) -> Result<Write> {
+    match obstacle::of_write(aks_of(&subject.cluster)?, &live.cluster, &subject.name) {
+        Some(obstacle) if obstacle.is_unhealthy() => bail!(obstacle.reason),
+        Some(obstacle) => bail!(Stale::Moved(obstacle.reason)),
+        None => {}
+    }
+    let tags = TagEdit::of_marker(&live.state.tags, &subject.stack, Some(marker), KEYS).applied_to(&live.state.tags);
+    check_count(&subject.name, live, &tags)?;
+    Ok(Write { seen: live.state.clone(), tags })
 }
 
 /// The resource, unless it is one that `"*"` passes over. An entry that names such a pool is wrong.
@@ -111,8 +130,16 @@ pub fn unknown_state(holder: &Holder) -> String {
 fn declared(subject: &Subject<AksTags>, spec: &TagSet, live: &Live) -> Result<Wanted> {
     let of_cluster = inheritance(subject, spec, live)?;
     let tags = settle(&spec.tags, spec.on_remove, live.tagged(), &of_cluster)?;
+    // While rules reach the resource, its marker outlives the stack's last tag if it has a failure to remember.
+    let must_remember = !spec.tags.is_empty() && !subject.record.failed.is_empty();
     match live.claims.our_marker()? {
-        ours if tags.holds_any() => Ok(holding(subject, spec, &tags, ours)),
+        ours if tags.holds_any() || (must_remember && subject.record.hold.is_some()) => {
+            Ok(holding(subject, spec, &tags, ours))
+        }
+        Some(ours) if must_remember => {
+            let diff = letting_go(spec, live, &tags, ours)?.diff;
+            Ok(Wanted { diff, ..holding(subject, spec, &tags, Some(ours)) })
+        }
         Some(ours) => letting_go(spec, live, &tags, ours),
         None => Ok(Wanted::new(Action::Update, &tags)),
     }
@@ -156,12 +183,16 @@ fn holding(subject: &Subject<AksTags>, spec: &TagSet, tags: &TagPlan, ours: Opti
     let standing = if is_takeover { Standing::Unowned } else { Standing::Made };
     // The marker says of each tag whether it was there before, so an adoption needs no milder default.
     let tenure = Tenure::outright(standing, spec.on_remove, OnRemove::Delete);
-    let marker = tags.record_in(tenure.marker(&subject.placements));
+    let marker = tags.record_in(subject.marker(tenure)).settled();
 
     let mut wanted = Wanted::new(tenure.action(), tags);
     wanted.notes.extend(tenure.adoption_note());
     if let Some(ours) = ours {
-        Difference::of_marker(&mut wanted.diff, &tags.record_in(ours.clone()), &marker);
+        Difference::of_marker(
+            &mut wanted.diff,
+            &tags.record_in(Marker { record: marker.record.clone(), ..ours.clone() }),
+            &marker,
+        );
     }
     Wanted { marker: Some(marker), ..wanted }
 }
@@ -197,7 +228,12 @@ fn show_as_loss(diff: &mut Vec<Difference>, removal: Difference) {
 fn deleted(live: &Live) -> Result<Wanted> {
     let no_rules = Rules::new();
     let tags = TagPlan::new(&no_rules, live.tagged())?;
-    Ok(Wanted::new(if tags.edit().is_empty() { Action::Release } else { Action::Delete }, &tags))
+    let action = match tags.edit() {
+        edit if edit.is_empty() => Action::Release,
+        edit if edit.remove.is_empty() => Action::Update,
+        _ => Action::Delete,
+    };
+    Ok(Wanted::new(action, &tags))
 }
 
 /// A resource that is past a limit already may still change its tags, as long as it gains none.
@@ -211,8 +247,7 @@ fn check_count(holder: &Holder, live: &Live, tags: &Tags) -> Result<()> {
         if tags.keys().any(|key| KEYS.marker_part(key).is_some()) { " with the ownership marker" } else { "" };
     ensure!(
         tags.len() <= most.max(live.state.tags.len()),
-        "it would have {} tags{with_marker}, and {limit} {most}; remove some",
-        tags.len()
+        TooMany(format!("it would have {} tags{with_marker}, and {limit} {most}; remove some", tags.len()))
     );
     Ok(())
 }

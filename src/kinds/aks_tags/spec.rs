@@ -16,7 +16,7 @@ const OF_A_CLUSTER: Dialect = Dialect { keys: KEYS, refusal: tag_fault, may_inhe
 const OF_A_POOL: Dialect = Dialect { may_inherit: true, ..OF_A_CLUSTER };
 
 /// Tags on an AKS cluster and on its node pools. Those that others set are kept.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-hints" = {"name": "an entry has no name; choose clusters with `clusters: [NAME]`", "nodePools": "write `pools`"}))]
 pub struct TagSet {

@@ -44,8 +44,8 @@ impl Azure {
         let aks = Aks { subscription: "s".into(), resource_group: "g (eu)".into(), name: "prod".into() };
         let cluster = Cluster { name: "prod".into(), cloud: Some(Cloud::Aks(aks)), ..Cluster::default() };
         let plan_one = |holder: &Holder| -> Result<_> {
-            let example = Subject::<AksTags>::example(cluster.clone(), holder.clone(), None);
-            let subject = Subject { spec: specs.get(holder).cloned(), ..example };
+            let mut subject = Subject::<AksTags>::example(cluster.clone(), holder.clone(), None);
+            subject.spec = specs.get(holder).cloned();
             let outcome = plan::plan(&subject, live.get(holder).map(Box::as_ref))?;
             if let Some((live, proposal)) = live.get(holder).zip(outcome.proposal()) {
                 let declared = subject.spec.as_ref().and_then(|spec| spec.on_remove);

@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 
 use super::configuration::{self, Hidden};
 use super::details::Details;
+use super::edit::VERSION;
 use super::live::{AddonStatus, Live};
 use super::{EksAddons, eks_of, read};
 use crate::api::kube::KubeClient;
 use crate::kind::{Session, Subject};
 use crate::kinds::kubernetes::events::{self, Workload};
-use crate::model::cluster::{KubeAccess, KubeSource};
 use crate::model::description::{CloudUpdate, Particulars};
 use crate::model::tags::Keys;
-use crate::model::{Cluster, Status};
+use crate::model::{Record, Status, Token, Way};
 
 const MOST_UPDATES: usize = 5;
 const SHARED_NAMESPACE: &str = "kube-system";
@@ -79,9 +79,7 @@ pub async fn particulars(
         is_outdated |= sends_configuration && update.status() == Some(&sdk::UpdateStatus::Successful);
     }
 
-    // The credentials that reach the add-on often reach its cluster's API too.
-    let by_cloud = KubeAccess { source: KubeSource::Cloud, namespaces: Vec::new() };
-    let cluster = Cluster { kube: subject.cluster.kube.clone().or(Some(by_cloud)), ..Cluster::clone(&subject.cluster) };
+    let cluster = subject.cluster.with_kube();
     events::add(&mut particulars, KubeClient::new(&session.api, &cluster), &[workload(&subject.name, live)]).await;
     let earlier: Vec<_> = updates.iter().take(MOST_UPDATES).map(configuration_sent).collect();
     for event in &mut particulars.events {
@@ -143,12 +141,16 @@ fn summary(update: &sdk::Update, hidden: &Hidden, document: &Value) -> CloudUpda
 
 /// A marker knows where the move to this version began. After a move by anything else, only EKS's record can tell.
 fn previous_version(live: &Live, updates: &[sdk::Update]) -> Option<String> {
-    let mut histories = live.claims.readable().map(|marker| &marker.history);
-    let move_to_here = histories.find(|history| history.moved_to.as_ref() == Some(&live.version));
-    let marked = move_to_here.and_then(|history| history.moved_from.as_deref());
+    let is_move_to_here = |record: &&Record| Token::new(VERSION, &json!(live.version)).is_in(&record.new);
+    let forward = || live.claims.readable().map(|marker| &marker.record).filter(|record| record.way != Way::Rollback);
+    let marked = forward().filter(is_move_to_here).find_map(replaced_version);
     let successes = updates.iter().filter(|update| update.status() == Some(&sdk::UpdateStatus::Successful));
     let recorded = successes.filter_map(|update| parameter(update, &sdk::UpdateParamType::AddonVersion));
-    let cut_short = live.claims.readable().filter_map(|marker| marker.history.moved_from.as_deref());
+    let cut_short = forward().filter_map(replaced_version);
     let mut candidates = marked.into_iter().chain(recorded).chain(cut_short);
     candidates.find(|version| *version != live.version).map(str::to_owned)
+}
+
+fn replaced_version(record: &Record) -> Option<&str> {
+    record.replaced.as_ref()?.get(VERSION)?.as_str()
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use super::AGENT;
 use super::catalog::{Schema, Terms};
 use super::configuration;
 use super::fields::{ASSOCIATIONS, Owned};
-use super::live::Live;
+use super::live::{AddonStatus, Live};
+use super::order::CNI;
 use super::read::ListedAssociation;
 use super::role::{Roles, Trust};
 use super::spec::{Addon, Association, Setting};
@@ -92,6 +94,7 @@ impl EksAddons {
             details.associations = Some(read::associations(&client, &eks.name, &subject.name, live, session).await?);
         }
         if let Some(inquiry) = inquiry {
+            Box::pin(inquiry.check_agent_for_rollback(session)).await?;
             Box::pin(inquiry.find_foreign_associations(&mut details)).await?;
         }
         Ok(details)
@@ -143,6 +146,21 @@ impl Inquiry<'_> {
         details.namespace = declared_namespace.or(live_namespace).or(catalog.default_namespace.clone());
         details.terms.catalog = catalog;
         details.target = Some(target);
+        Ok(())
+    }
+
+    /// A rollback plans each add-on by itself, so nothing else would notice that the agent has gone meanwhile.
+    async fn check_agent_for_rollback(&self, session: &Session) -> Result<()> {
+        let gets_first = matches!(&self.spec.pod_identity_associations, Setting::Set(wanted) if !wanted.is_empty())
+            && self.live.is_some_and(|live| live.association_arns.is_empty());
+        let is_built_in = self.cluster.has_auto_mode && self.subject.name != CNI;
+        if self.subject.is_undoing && gets_first && !is_built_in {
+            let agent = read::describe(self.client, self.subject.cluster.cloud_name(), AGENT, session).await?;
+            ensure!(
+                agent.is_some_and(|agent| agent.status == AddonStatus::Active),
+                "its pods would move to pod identity, and no healthy {AGENT} is there; apply the earlier file"
+            );
+        }
         Ok(())
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::de::DeserializeOwned;
+
 use super::spec::Setting;
 use crate::model::Marker;
 
@@ -30,13 +32,21 @@ impl<'a> Owned<'a> {
     }
 
     /// The value that a whole field should have.
-    pub fn settle<T: Clone>(&mut self, field: &str, declared: &Setting<T>, live: Option<&T>) -> Option<T> {
+    pub fn settle<T: Clone + DeserializeOwned>(
+        &mut self,
+        field: &str,
+        declared: &Setting<T>,
+        live: Option<&T>,
+    ) -> Option<T> {
         match declared {
             Setting::Set(value) => {
                 self.take(field.to_owned(), live.is_some());
                 Some(value.clone())
             }
-            Setting::Unmentioned if !self.before.fields.contains(field) => live.cloned(),
+            Setting::Unmentioned if !self.before.fields.contains(field) => {
+                let original = self.before.record.originals.get(field).and_then(|value| T::deserialize(value).ok());
+                original.or_else(|| live.cloned())
+            }
             Setting::Unmentioned | Setting::Cleared => None,
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::configuration::Hidden;
 use crate::model::names::RoleArn;
 use crate::model::tags::Tags;
-use crate::model::{Address, Claims, Health, History};
+use crate::model::{Address, Claims, Health};
 
 /// For an add-on that was DEGRADED before this run wrote to it.
 const TIME_TO_HEAL: Duration = Duration::from_secs(90);
@@ -113,23 +113,13 @@ impl Live {
         Health::unhealthy(reason, TIME_TO_HEAL)
     }
 
-    /// As the stack's marker has it.
-    pub fn history(&self) -> History {
-        self.claims.our_readable().map(|marker| marker.history.clone()).unwrap_or_default()
-    }
-
-    /// Whether the add-on is sick, and `version` takes it back. Nothing holds such a move.
-    ///
-    /// The marker records the way back before its first step. From then on, the move shows as one that
-    /// is headed for `version` from a version that was given up.
-    pub fn is_retreating_to(&self, version: &str) -> bool {
-        if !self.status.is_sick() || self.version == version {
-            return false;
+    pub fn health(&self, address: &Address, allows_degraded: bool) -> Health {
+        match &self.status {
+            AddonStatus::Degraded if allows_degraded => Health::default(),
+            AddonStatus::Degraded => self.healing(address),
+            status if status.has_failed() => Health::broken(format!("the add-on is {}", self.condition())),
+            _ => self.busy().unwrap_or_default(),
         }
-        let History { moved_from, moved_to, rolled_back_from, .. } = self.history();
-        let is_under_way = moved_to.as_deref() == Some(version)
-            && moved_from.as_ref().is_some_and(|from| rolled_back_from.contains(from));
-        moved_from.as_deref() == Some(version) || is_under_way
     }
 }
 

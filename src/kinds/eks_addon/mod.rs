@@ -5,6 +5,7 @@ pub mod comparable;
 mod configuration;
 mod describe;
 mod details;
+mod edit;
 mod export;
 mod failure;
 mod fields;
@@ -30,14 +31,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use futures::future::try_join;
 
-use crate::kind::{Draft, Found, Kind, Session, Subject, Task, Unseen};
+use crate::kind::{Draft, Found, Kind, Naming, Session, Subject, Task, Unseen, View};
 use crate::kinds::tag_rules;
 use crate::manifest::{Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
-use crate::model::tags::Keys;
-use crate::model::{Claims, Cluster, Eks, Goal, OnRemove, Outcome, Scope, Status, Warning};
+use crate::model::tags::{Keys, RECORD_BUDGET};
+use crate::model::{
+    Claims, Cluster, Eks, Goal, Health, Marker, OnRemove, Outcome, Scope, Status, Token, Values, Warning,
+};
 
 const AGENT: &str = "eks-pod-identity-agent";
 
@@ -56,6 +60,8 @@ impl Kind for EksAddons {
     const TOP_LEVEL_HINTS: &'static [(&'static str, &'static str)] = hints::AT_TOP_LEVEL;
     const CAN_PRESERVE: bool = true;
     const NOUN: &'static str = "addon";
+    const NAMING: Naming = Naming::Catalog;
+    const RECORD_BUDGET: usize = RECORD_BUDGET;
     const HEALS_SLOWLY: bool = true;
 
     type Name = String;
@@ -84,12 +90,17 @@ impl Kind for EksAddons {
 
     async fn survey(&self, session: &Session, cluster: &Cluster) -> Result<BTreeMap<String, Self::Live>> {
         let addons = read::survey(session, cluster).await?;
-        Box::pin(self.lookout.survey(session, cluster, &addons)).await?;
+        let roles = self.lookout.survey(session, cluster, &addons);
+        Box::pin(try_join(roles, self.read_catalog_ahead(session, cluster, &addons))).await?;
         Ok(addons)
     }
 
     fn preview(&self, entries: &[Node], goal: Goal, scope: &Scope) {
         self.lookout.preview(entries, goal, scope);
+        if goal.follows_entries() {
+            let names = entries.iter().filter_map(|entry| entry.get("name")?.text());
+            self.cache.declared.get_or_init(|| names.map(str::to_owned).collect());
+        }
     }
 
     fn leftovers(&self, cluster: &Cluster) -> Vec<String> {
@@ -98,9 +109,7 @@ impl Kind for EksAddons {
 
     async fn read(&self, session: &Session, subject: &Subject<Self>) -> Result<Option<Self::Live>> {
         self.lookout.refresh(session, subject).await?;
-        let eks = eks_of(&subject.cluster)?;
-        let client = session.api.aws.client(&eks.access, &eks.region).await?;
-        Ok(read::describe(&client, &eks.name, &subject.name, session).await?)
+        Ok(self.probe(session, subject).await?.0)
     }
 
     async fn inspect(
@@ -148,6 +157,43 @@ impl Kind for EksAddons {
         write::write(task, subject, write).await
     }
 
+    async fn probe(
+        &self,
+        session: &Session,
+        subject: &Subject<Self>,
+    ) -> Result<(Option<Self::Live>, Option<Self::Details>)> {
+        let eks = eks_of(&subject.cluster)?;
+        let client = session.api.aws.client(&eks.access, &eks.region).await?;
+        Ok((read::describe(&client, &eks.name, &subject.name, session).await?, None))
+    }
+
+    fn health(subject: &Subject<Self>, live: &Self::Live, _: Option<&Self::Details>) -> Health {
+        live.health(&subject.address(), subject.spec.as_ref().is_some_and(|spec| spec.allow_degraded))
+    }
+
+    fn runs(live: &Self::Live) -> Option<Vec<Token>> {
+        edit::runs(live)
+    }
+
+    fn version(live: &Self::Live) -> Option<String> {
+        Some(live.version.clone())
+    }
+
+    fn with_values(spec: &Self::Spec, values: &Values) -> Result<Self::Spec> {
+        edit::with_values(spec, values)
+    }
+
+    fn marking(
+        subject: &Subject<Self>,
+        live: &Self::Live,
+        _: Option<&Self::Details>,
+        marker: &Marker,
+    ) -> Result<Self::Write> {
+        Ok(write::Planned::new(tags::marking(live, &subject.stack, marker)?, None, &details::Details::default()))
+    }
+}
+
+impl View for EksAddons {
     fn status(live: &Self::Live, _: Option<&Self::Details>) -> Status {
         describe::status(live)
     }

@@ -15,6 +15,9 @@ pub fn dropped(before: &Marker, wanted: &Wanted) -> Vec<String> {
         format!("{label} stays at {value}; `null` clears it")
     };
     let note = |field: &String| match field.as_str() {
+        _ if before.record.originals.contains_key(field) => {
+            Some(format!("{} goes back to what it was before the stack set it", label(field)?))
+        }
         ROLE => Some(stays_at(&label(field)?, json!(wanted.role.wanted.as_ref()?))),
         ASSOCIATIONS if wanted.associations.changes() => None,
         ASSOCIATIONS => Some("podIdentityAssociations stays as it is; `null` clears it".to_owned()),
@@ -44,7 +47,7 @@ pub fn marker_only(before: &Marker, after: &Marker) -> Vec<String> {
         notes.push(format!("records that it depends on {needs}"));
     }
     if notes.is_empty() {
-        notes.push("only its ownership marker is brought up to date".to_owned());
+        notes.push(MARKER_ONLY.to_owned());
     }
     notes
 }
@@ -57,3 +60,5 @@ pub fn label(field: &str) -> Option<String> {
         leaf => configuration::label(leaf),
     }
 }
+
+pub const MARKER_ONLY: &str = "only its ownership marker is brought up to date";

@@ -9,12 +9,10 @@ use super::removal::{self, EXCLUSIVE_REFUSAL, default_on_remove};
 use super::spec::Addon;
 use super::wanted::{Facts, Wanted};
 use super::write::{Doomed, Until, Write};
-use super::{EksAddons, eks_of, notes, role, version};
+use super::{EksAddons, edit, eks_of, notes, role, version};
 use crate::kind::Subject;
 use crate::kind::environment::Unset;
-use crate::model::{
-    Action, Difference, Health, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure, Versions,
-};
+use crate::model::{Action, Difference, Health, IfUnowned, Marker, OnRemove, Outcome, Proposal, Standing, Tenure};
 
 pub fn plan(subject: &Subject<EksAddons>, live: Option<&Live>, details: &Details) -> Result<Outcome<Write>> {
     let outcome = match (&subject.spec, live) {
@@ -58,13 +56,16 @@ fn declared(
         (Some(live), None) => in_place(facts, &wanted, live)?,
     };
     outcome = role::with_declared(outcome, facts, &wanted);
-    outcome.versions = Some(Box::new(versions(facts, &wanted)));
+    let of_roles =
+        outcome.diff().iter().filter(|difference| difference.path.starts_with("role.") && !difference.routine);
+    outcome.edit = edit::edit(facts, &wanted, of_roles.cloned().collect());
+    outcome.version = wanted.changes_version().then(|| wanted.version.to_owned());
     if let Some(target) = &details.target {
         outcome.pin.clone_from(&target.pin);
         outcome.warnings.extend(target.warning.clone());
     }
     outcome.warnings.extend(warnings);
-    outcome.warnings.extend(spec.unset_variables().iter().map(Unset::warning));
+    outcome.warnings.extend(spec.unset_variables().iter().filter(|_| !subject.is_undoing).map(Unset::warning));
     outcome.warnings.extend(wanted.tags.warnings());
     if outcome.proposal().is_some() && details.schema.as_ref().is_some_and(|schema| !schema.can_check()) {
         outcome
@@ -72,18 +73,6 @@ fn declared(
             .push("its configuration schema cannot be used offline, so only EKS checks the configuration".to_owned());
     }
     Ok(outcome)
-}
-
-fn versions(Facts { spec, live, before, .. }: Facts, wanted: &Wanted) -> Versions {
-    let is_healthy = |live: &Live| {
-        live.status == AddonStatus::Active || (live.status == AddonStatus::Degraded && spec.allow_degraded)
-    };
-    Versions {
-        installed: live.map(|live| live.version.clone()),
-        wanted: wanted.version.to_owned(),
-        is_healthy: live.is_some_and(is_healthy),
-        history: before.history.clone(),
-    }
 }
 
 fn creation(facts: Facts, wanted: &Wanted, held_by: Option<Health>) -> Result<Outcome<Write>> {
@@ -119,7 +108,7 @@ fn replacement(facts: Facts, wanted: &Wanted, live: &Live, from: &str) -> Result
 /// before the update that needs it. After the update, the marker drops what was cleared.
 fn in_place(facts: Facts, wanted: &Wanted, live: &Live) -> Result<Outcome<Write>> {
     let needs_update = live.status.has_failed() || wanted.takes_an_update();
-    let marker = if needs_update { widened(&wanted.marker, facts.before) } else { wanted.marker.clone() };
+    let marker = if needs_update { widened(&wanted.marker, facts) } else { wanted.marker.clone() };
     let (step, write) = match wanted.tags.next_write(live, &facts.subject.stack, &marker)? {
         Some(tagging) => tagging,
         None if needs_update => ("update", update(facts, wanted, live)),
@@ -149,8 +138,9 @@ fn in_place(facts: Facts, wanted: &Wanted, live: &Live) -> Result<Outcome<Write>
 }
 
 /// Until the update has cleared a dropped field or replaced a secret, the marker must still list it.
-fn widened(wanted: &Marker, before: &Marker) -> Marker {
+fn widened(wanted: &Marker, Facts { subject, before, .. }: Facts) -> Marker {
     Marker {
+        record: subject.record.clone(),
         fields: &wanted.fields | &before.fields,
         kept: &wanted.kept | &before.kept,
         hidden: &wanted.hidden | &before.hidden,
@@ -158,9 +148,9 @@ fn widened(wanted: &Marker, before: &Marker) -> Marker {
     }
 }
 
-/// On a sick add-on's way back, the versions that it only passes through need not be healthy.
+/// On an add-on's way back, the versions that it only passes through need not be healthy.
 fn update(facts: Facts, wanted: &Wanted, live: &Live) -> Write {
-    let is_passing_through = !facts.details.steps.is_empty() && live.is_retreating_to(wanted.version);
+    let is_passing_through = !facts.details.steps.is_empty() && facts.subject.record.goes_back();
     let until = if is_passing_through { Until::Installed } else { Until::Healthy };
     Write::Update { settings: Box::new(wanted.update()), until, from: live.status.clone() }
 }
@@ -171,7 +161,7 @@ fn hold(facts: Facts, wanted: &Wanted, live: &Live) -> Option<Health> {
     let climbs_while_sick = live.status == AddonStatus::Degraded
         && !facts.spec.allow_degraded
         && version::is_step_up(&facts.subject.name, &live.version, wanted.version)
-        && !live.is_retreating_to(wanted.version);
+        && !facts.subject.record.goes_back();
     live.busy().or_else(|| climbs_while_sick.then(|| live.healing(&facts.subject.address())))
 }
 

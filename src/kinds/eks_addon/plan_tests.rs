@@ -7,14 +7,13 @@ use anyhow::Result;
 use super::EksAddons;
 use super::details::Details;
 use super::live::{AddonStatus, Live};
-use super::plan::plan;
 use super::spec::{Addon, Association};
 use super::version::{Catalog, Resolved, Wish};
 use super::wanted::clears_role;
 use super::write::{Settings, Software, Until, Write};
 use crate::kind::Subject;
-use crate::model::tags::{Keys, TagEdit, Tags};
-use crate::model::{Action, Cloud, Cluster, Decision, Eks, Outcome, losses};
+use crate::model::tags::{Keys, RECORD_BUDGET, TagEdit, Tags};
+use crate::model::{Action, Address, Cloud, Cluster, Decision, Eks, Occasion, Outcome, losses};
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/first";
 const VERSIONS: [&str; 4] = ["v1.1.0-a", "v1.2.0-a", "v1.3.0-a", "v1.4.0-a"];
@@ -24,11 +23,12 @@ struct Bench {
     name: &'static str,
     live: Option<Live>,
     associations: BTreeSet<Association>,
+    runs: usize,
 }
 
 impl Bench {
     fn empty(name: &'static str) -> Self {
-        Self { name, live: None, associations: BTreeSet::new() }
+        Self { name, live: None, associations: BTreeSet::new(), runs: 0 }
     }
 
     /// Made by the stack from this entry.
@@ -73,7 +73,9 @@ impl Bench {
             details.terms.catalog = catalog.into();
             details.target = Some(Resolved { version: version.to_owned(), pin: None, warning: None });
         }
-        plan(&Subject::<EksAddons>::example(cluster, self.name.to_owned(), spec), self.live.as_ref(), &details)
+        let subject = Subject::<EksAddons>::example(cluster, self.name.to_owned(), spec);
+        let occasion = Occasion { budget: RECORD_BUDGET, ..Occasion::example(self.runs) };
+        Ok(subject.decide(self.live.as_ref(), &details, &occasion)?.map_write(|planned| planned.write))
     }
 
     fn plan(&self, fields: &str) -> Outcome<Write> {
@@ -99,6 +101,7 @@ impl Bench {
             }
             writes.push(self.write(proposal.write));
         }
+        self.runs += 1;
         writes
     }
 
@@ -179,13 +182,13 @@ fn each_change_takes_only_the_writes_and_fields_that_it_needs() {
         ("", "version: v1.3.0-a", &["tag", "update v1.3.0-a"]),
         (&role, &format!("{role}, version: v1.3.0-a"), &["tag", "update v1.3.0-a, role"]),
         (&role, &format!("{role}, configurationValues: {{a: 1}}"), &["tag", r#"update {"a":1}, role"#]),
-        ("configurationValues: {a: 1}", "configurationValues: {a: 2}", &[r#"update {"a":2}"#]),
-        ("configurationValues: {a: 1}", "", &["update {}", "tag"]),
+        ("configurationValues: {a: 1}", "configurationValues: {a: 2}", &["tag", r#"update {"a":2}"#]),
+        ("configurationValues: {a: 1}", "", &["tag", "update {}", "tag"]),
         ("", &role, &["tag", "update role"]),
-        (&role, "", &["update v1.2.0-a", "tag"]),
-        (&one, &two, &["update 2 associations"]),
+        (&role, "", &["tag", "update v1.2.0-a", "tag"]),
+        (&one, &two, &["tag", "update 2 associations"]),
         (&two, &associated(&["b", "a"]), &[]),
-        (&one, "", &["update 0 associations", "tag"]),
+        (&one, "", &["tag", "update 0 associations", "tag"]),
     ];
     for (first, then, writes) in cases {
         assert_eq!(Bench::made("dns", first).apply(then), writes, "from `{first}` to `{then}`");
@@ -228,9 +231,7 @@ fn a_cleared_role_shows_before_the_write_that_clears_it() {
 fn reverting_an_upgrade_is_no_loss_but_going_further_down_is() {
     let mut bench = Bench::made("vpc-cni", "");
     assert_eq!(bench.apply("version: v1.4.0-a"), ["tag", "update v1.3.0-a", "update v1.4.0-a"]);
-    let versions = bench.plan("").versions.unwrap();
-    assert_eq!(versions.history.moved_from.as_deref(), Some("v1.2.0-a"));
-    assert!(versions.is_healthy && versions.installed == Some(versions.wanted.clone()));
+    assert_eq!(bench.live().claims.our_readable().unwrap().upgraded_from.as_deref(), Some("v1.2.0-a"));
     assert!(bench.losses("version: v1.2.0-a").is_empty());
     assert!(bench.losses("version: v1.1.0-a")[0].contains("below the v1.2.0-a"));
     assert_eq!(bench.apply("version: v1.1.0-a").len(), 4);
@@ -238,16 +239,16 @@ fn reverting_an_upgrade_is_no_loss_but_going_further_down_is() {
 
 #[test]
 fn a_sick_add_on_climbs_no_further_but_always_goes_back() {
-    let sick_after = |first: &str, then: &str| {
+    let degraded_after = |first: &str, then: &str| {
         let mut bench = Bench::made("vpc-cni", &format!("version: {first}"));
         bench.apply(&format!("version: {then}"));
         bench.live().status = AddonStatus::Degraded;
         bench
     };
-    let mut bench = sick_after("v1.1.0-a", "v1.3.0-a");
+    let mut bench = degraded_after("v1.1.0-a", "v1.3.0-a");
     assert!(bench.plan("version: v1.4.0-a").waiting().unwrap().reason.contains("`trueup describe c/addon/vpc-cni`"));
     assert_eq!(bench.apply("version: v1.1.0-a"), ["tag", "update v1.2.0-a in passing", "update v1.1.0-a"]);
-    let writes = sick_after("v1.4.0-a", "v1.2.0-a").apply("version: v1.4.0-a");
+    let writes = degraded_after("v1.4.0-a", "v1.2.0-a").apply("version: v1.4.0-a");
     assert_eq!(writes, ["tag", "update v1.3.0-a in passing", "update v1.4.0-a"]);
 }
 
@@ -255,8 +256,8 @@ fn a_sick_add_on_climbs_no_further_but_always_goes_back() {
 fn a_change_of_the_marker_alone_is_said_in_words() {
     let count = "configurationValues: {count: 9}";
     let cases: [(&str, &str, &str, &str); 6] = [
-        ("tags: {a: theirs}", "tags: {a: ours}", "", "the tag `a` stays at ours; `null` clears it"),
-        ("configurationValues: {count: 2}", count, "", "configurationValues.count stays at 9; `null` clears it"),
+        ("tags: {a: ours}", "tags: {a: ours}", "", "the tag `a` stays at ours; `null` clears it"),
+        (count, count, "", "configurationValues.count stays at 9; `null` clears it"),
         (&role(), &role(), "", &format!("serviceAccountRoleArn stays at \"{ROLE}\"; `null` clears it")),
         (&associated(&["a"]), &associated(&["a"]), "", "podIdentityAssociations stays as it is; `null` clears it"),
         (count, "", count, "takes over configurationValues.count, with no change of value"),
@@ -291,7 +292,8 @@ fn the_status_decides_between_waiting_and_writing() {
         let mut bench = Bench::made("dns", "");
         bench.live().status = AddonStatus::from_word(status);
         let outcome = bench.plan(fields);
-        let found = (outcome.action(), outcome.waiting().is_some(), outcome.versions.as_ref().unwrap().is_healthy);
+        let health = bench.live().health(&Address::new("c", "addon", None), fields.contains("allowDegraded"));
+        let found = (outcome.action(), outcome.waiting().is_some(), health.is_healthy());
         assert_eq!(found, (action, waits, is_healthy), "{status} with `{fields}`");
     }
 }

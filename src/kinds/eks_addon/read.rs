@@ -34,8 +34,11 @@ pub async fn describe(
 /// `None` when the reply lacks what every add-on has.
 fn live_of(addon: sdk::Addon, name: &str, session: &Session) -> Option<Live> {
     let tags: Tags = addon.tags.into_iter().flatten().collect();
-    let claims = Keys::Exact.claims(&tags, &session.stack);
+    let mut claims = Keys::Exact.claims(&tags, &session.stack);
     let hidden = Hidden::of(&claims, session.environment.entries_for(EksAddons::KEY, name));
+    for marker in claims.ours.iter_mut().chain(claims.others.values_mut()).flatten() {
+        marker.record.forget_hidden(|field, value| hidden.hides(field, value));
+    }
     let configuration = addon.configuration_values.unwrap_or_default();
     let status = AddonStatus::from_word(addon.status?.as_str());
     let issues = addon.health.and_then(|health| health.issues).unwrap_or_default();

@@ -8,9 +8,11 @@
 use std::collections::BTreeMap;
 
 use super::EksAddons;
+use super::edit::VERSION;
 use super::live::AddonStatus;
 use super::version::{Wish, compare};
 use crate::kind::Draft;
+use crate::model::{Record, Seen, Token};
 
 /// The clusters that share all of these move together.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -28,11 +30,20 @@ struct Member<'a> {
     wave: u32,
     installed: Option<&'a str>,
     is_active: bool,
+    record: Option<&'a Record>,
     /// What the wish stands for on this cluster alone.
     target: &'a str,
 }
 
 impl Member<'_> {
+    /// A rollout that has failed cannot finish, so it must give way to a newer release.
+    fn has_failed_with(&self, version: &str) -> bool {
+        self.record.is_some_and(|record| {
+            let is_failing = self.installed == Some(version) && matches!(record.seen, Seen::UnhealthyAt(_));
+            is_failing || Token::new(VERSION, &version.into()).is_in(&record.failed)
+        })
+    }
+
     /// A cluster that has all that its region offers cannot catch up, and must not hold the others for ever.
     fn has_yet_to_reach(&self, version: &str) -> bool {
         let Some(installed) = self.installed else { return true };
@@ -51,21 +62,22 @@ pub fn repin(drafts: &[Draft<EksAddons>]) -> Vec<(usize, String)> {
     rollouts.iter().flat_map(|(rollout, members)| pins(rollout.wish, members)).collect()
 }
 
-/// `None` for an add-on that no placement chose, or whose `version` does not follow the catalog.
+/// `None` for an add-on that no placement gives a wave, or whose `version` does not follow the catalog.
 fn membership(index: usize, draft: &Draft<EksAddons>) -> Option<(Rollout<'_>, Member<'_>)> {
     let subject = &draft.subject;
     let details = draft.details.as_ref()?;
     let wish = Wish::of(subject.spec.as_ref()?.version.as_ref(), &details.minor).ok()?;
     let follows_catalog = matches!(wish, Wish::Default | Wish::Latest | Wish::Prefix(_));
-    if subject.placements.is_empty() || !follows_catalog {
+    if !follows_catalog {
         return None;
     }
     let live = draft.live.as_deref();
     let member = Member {
         index,
-        wave: subject.wave,
+        wave: subject.wave?,
         installed: live.map(|live| live.version.as_str()),
         is_active: live.is_some_and(|live| live.status == AddonStatus::Active),
+        record: live.and_then(|live| live.claims.our_readable()).map(|marker| &marker.record),
         target: &details.target.as_ref()?.version,
     };
     Some((Rollout { addon: &subject.name, minor: &details.minor, wish }, member))
@@ -76,6 +88,7 @@ fn pins(wish: Wish, members: &[Member]) -> Vec<(usize, String)> {
     let (first, later): (Vec<Member>, Vec<Member>) = members.iter().partition(|member| Some(member.wave) == first_wave);
     if let Some(proven) = proven_version(wish, &first)
         && later.iter().any(|member| member.has_yet_to_reach(proven))
+        && !members.iter().any(|member| member.has_failed_with(proven))
     {
         return hold_at(proven, members);
     }
@@ -110,12 +123,12 @@ fn hold_at(ceiling: &str, members: &[Member]) -> Vec<(usize, String)> {
 mod tests {
     use super::*;
 
-    /// Its wave, what it runs, and its target. It runs `-` when it is absent, and `!` marks one that is sick.
+    /// Its wave, what it runs, and its target. It runs `-` when it is absent, and `!` marks one that is unhealthy.
     fn member(index: usize, text: &str) -> Member<'_> {
         let words: Vec<_> = text.split(' ').collect();
         let installed = Some(words[1].trim_end_matches('!')).filter(|version| *version != "-");
         let is_active = installed.is_some() && !words[1].ends_with('!');
-        Member { index, wave: words[0].parse().unwrap(), installed, is_active, target: words[2] }
+        Member { index, wave: words[0].parse().unwrap(), installed, is_active, record: None, target: words[2] }
     }
 
     #[test]

@@ -9,8 +9,8 @@ use super::spec::Addon;
 use super::write::Write;
 use crate::kinds::tag_rules;
 use crate::manifest::{Node, Problems};
-use crate::model::tags::{self, Dialect, Keys, MOST_TAGS, Rules, TagEdit, Tagged, Tags};
-use crate::model::{Claims, Difference, Marker};
+use crate::model::tags::{self, Dialect, Keys, MOST_TAGS, Rules, TagEdit, Tagged, Tags, TooMany};
+use crate::model::{Claims, Difference, Edit, Marker};
 
 const DIALECT: Dialect = Dialect { keys: Keys::Exact, refusal: fault, may_inherit: false };
 static NO_TAGS: Tags = Tags::new();
@@ -59,6 +59,10 @@ impl<'a> AddonTags<'a> {
 
     pub fn diff(&self) -> Vec<Difference> {
         self.plan.diff()
+    }
+
+    pub fn change(&self) -> Edit {
+        self.plan.change()
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -125,6 +129,12 @@ fn tagged(live: Option<&Live>) -> Tagged<'_> {
     Tagged { tags, claims, keys: Keys::Exact }
 }
 
+pub fn marking(live: &Live, stack: &str, marker: &Marker) -> Result<Write> {
+    let then = TagEdit::of_marker(&live.tags, stack, Some(marker), Keys::Exact);
+    check_count(count(&then.applied_to(&live.tags)))?;
+    Ok(Write::Tag { arn: live.arn.clone(), first_remove: Vec::new(), then })
+}
+
 /// Removes the stack's marker, and nothing else.
 pub fn release(live: &Live, stack: &str) -> Write {
     let edit = TagEdit::of_marker(&live.tags, stack, None, Keys::Exact);
@@ -138,7 +148,9 @@ fn count(tags: &Tags) -> usize {
 fn check_count(count: usize) -> Result<()> {
     ensure!(
         count <= MOST_TAGS,
-        "it would have {count} tags with the ownership marker, and EKS allows {MOST_TAGS}; remove some"
+        TooMany(format!(
+            "it would have {count} tags with the ownership marker, and EKS allows {MOST_TAGS}; remove some"
+        ))
     );
     Ok(())
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::catalog::step_takes;
 use super::configuration::{self, Hidden};
 use super::details::Details;
+use super::edit::VERSION;
 use super::fields::{ASSOCIATIONS, Owned, ROLE};
 use super::live::Live;
 use super::spec::{Addon, Association, Setting};
@@ -16,10 +17,11 @@ use super::write::Settings;
 use super::{EksAddons, removal, role, version};
 use crate::kind::Subject;
 use crate::model::names::RoleArn;
-use crate::model::{Difference, History, Marker, Tenure};
+use crate::model::{Difference, Marker, Tenure, Token};
 
 /// The IRSA role's key in an entry, and its path in a diff.
-const ROLE_KEY: &str = "serviceAccountRoleArn";
+pub const ROLE_KEY: &str = "serviceAccountRoleArn";
+pub const ASSOCIATIONS_KEY: &str = "podIdentityAssociations";
 
 /// What planning one declared add-on goes by.
 #[derive(Clone, Copy)]
@@ -79,8 +81,8 @@ impl<'a> Wanted<'a> {
             kept: owned.kept,
             hidden: owned.hidden,
             needs: spec.depends_on.clone(),
-            history: live.map(|live| history_before_move(live, &before.history, version)).unwrap_or_default(),
-            ..tenure.marker(&subject.placements)
+            upgraded_from: live.and_then(|live| upgraded_from(live, before, version)),
+            ..subject.marker(tenure)
         };
         let wanted = Self {
             facts,
@@ -88,7 +90,7 @@ impl<'a> Wanted<'a> {
             configuration,
             role: Field { live: live_role, wanted: role },
             associations: Field { live: live_associations, wanted: associations.filter(|list| !list.is_empty()) },
-            marker: tags.claimed_in(marker),
+            marker: tags.claimed_in(marker).settled(),
             tags,
         };
         wanted.check_configuration()?;
@@ -99,13 +101,19 @@ impl<'a> Wanted<'a> {
         self.facts.live.map_or("", |live| &live.configuration)
     }
 
-    fn changes_version(&self) -> bool {
+    pub fn changes_version(&self) -> bool {
         self.facts.live.is_none_or(|live| live.version != self.version)
     }
 
     /// The document to send, when it differs from the live one.
     pub fn new_configuration(&self) -> Option<&Value> {
         self.configuration.as_ref().filter(|edit| !edit.diff.is_empty()).map(|edit| &edit.document)
+    }
+
+    /// Each leaf of the configuration that changes: its path in the diff, and its name in the marker.
+    pub fn changed_leaves(&self) -> impl Iterator<Item = (&str, &str)> {
+        let leaves = self.configuration.iter().flat_map(|edit| edit.diff.iter().zip(&edit.fields));
+        leaves.map(|(difference, field)| (difference.path.as_str(), field.as_str()))
     }
 
     /// The whole configuration that the add-on will have.
@@ -158,16 +166,16 @@ impl<'a> Wanted<'a> {
         let (installed, wanted) = (live.map(|live| &live.version), self.version);
         let via = details.steps.iter().map(|step| step.as_str().into()).collect();
         let difference = Difference { via, ..Difference::new(["version"], installed, wanted) };
-        let Some(installed) = installed.filter(|installed| version::compare(installed, wanted).is_gt()) else {
+        if installed.is_none_or(|installed| version::compare(installed, wanted).is_le()) {
             return difference;
-        };
+        }
         let difference = difference.noting("downgrade");
-        if !before.history.is_lossy_downgrade(installed, wanted) {
+        if before.upgraded_from.as_ref().is_some_and(|floor| version::compare(wanted, floor).is_ge()) {
             return difference;
         }
         difference.losing(
             "downgrade",
-            match &before.history.upgraded_from {
+            match &before.upgraded_from {
                 Some(floor) => {
                     format!("it is downgraded to {wanted}, below the {floor} that it was last upgraded from")
                 }
@@ -186,7 +194,7 @@ impl<'a> Wanted<'a> {
     /// A service account that loses its association loses its access, even if others keep theirs.
     fn associations_difference(&self) -> Difference {
         let Field { live, wanted } = &self.associations;
-        let difference = Difference::new(["podIdentityAssociations"], live, wanted);
+        let difference = Difference::new([ASSOCIATIONS_KEY], live, wanted);
         let stays = |account: &str| wanted.iter().flatten().any(|association| association.service_account == account);
         let keeps_by_irsa = |association: &&Association| self.role.wanted.as_ref() == Some(&association.role_arn);
         let accounts = live
@@ -212,7 +220,7 @@ impl<'a> Wanted<'a> {
             paths.push(ROLE_KEY.to_owned());
         }
         if self.associations.wanted.is_some() && role::association_setting(self.facts) == Setting::Unmentioned {
-            paths.push("podIdentityAssociations".to_owned());
+            paths.push(ASSOCIATIONS_KEY.to_owned());
         }
         paths.extend(self.tags.undeclared()?.iter().map(|key| format!("tags.{key}")));
         Ok(paths)
@@ -272,11 +280,9 @@ pub fn clears_role(difference: &Difference) -> bool {
     difference.path == ROLE_KEY && difference.after.is_null()
 }
 
-/// A sick add-on may go back upwards, after a downgrade. It then gives up its version just as in a rollback.
-fn history_before_move(live: &Live, history: &History, wanted: &str) -> History {
-    let mut next = history.before_move(&live.version, wanted);
-    if live.is_retreating_to(wanted) && next != *history {
-        next.rolled_back_from.insert(live.version.clone());
-    }
-    next
+/// An upgrade can take several writes and be cut off between them. Its true beginning stays on record.
+fn upgraded_from(live: &Live, before: &Marker, wanted: &str) -> Option<String> {
+    let is_resumed = Token::new(VERSION, &wanted.into()).is_in(&before.record.new) && before.upgraded_from.is_some();
+    let begins = version::compare(wanted, &live.version).is_gt() && !is_resumed;
+    if begins { Some(live.version.clone()) } else { before.upgraded_from.clone() }
 }

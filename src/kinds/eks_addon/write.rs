@@ -77,7 +77,7 @@ pub enum Write {
 
 /// A write, with the state of the add-on that it was planned on.
 pub struct Planned {
-    write: Write,
+    pub(super) write: Write,
     /// EKS takes no precondition, so where other reads have followed the add-on's, it is read again last.
     based_on: Option<String>,
 }

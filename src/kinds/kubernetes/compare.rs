@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::fields::{Fields, Identity};
-use super::{quantity, sharing};
+use super::{OWNER_ANNOTATION, is_same_owner, quantity, sharing};
 use crate::api::kube::object::{SECRET, items};
 use crate::api::kube::{Id, Object};
 use crate::model::Difference;
@@ -173,6 +173,9 @@ fn is_empty(value: &Value) -> bool {
 
 /// Compares a value that is replaced as a whole, so that anything extra in it is a change.
 fn is_equivalent(wanted: &Value, live: &Value, path: &mut Vec<String>) -> bool {
+    if path.last().is_some_and(|key| key == OWNER_ANNOTATION) {
+        return wanted == live || wanted.as_str().zip(live.as_str()).is_some_and(|(a, b)| is_same_owner(a, b));
+    }
     match (wanted, live) {
         (Value::Object(ours), Value::Object(theirs)) => {
             ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(*key))).all(|key| {

@@ -27,6 +27,8 @@ use crate::model::{Claims, Cluster, Difference, Marker};
 pub const OWNER_ANNOTATION: &str = "trueup/owner";
 /// For people and selectors. Controllers copy labels, so it proves nothing.
 pub const STACK_LABEL: &str = "trueup/stack";
+/// The most bytes of old values in a marker that is kept in an annotation.
+pub const RECORD_BUDGET: usize = 16 << 10;
 const MANAGER_PREFIX: &str = "trueup-";
 
 /// For [`crate::kind::Kind::holds`].
@@ -78,7 +80,19 @@ pub fn whole(id: &Id, before: impl serde::Serialize, after: impl serde::Serializ
 }
 
 pub fn marked(anchor: Object, stack: &str, marker: &Marker) -> Object {
-    anchor.with_annotation(OWNER_ANNOTATION, &format!("{stack} {}", marker.to_text()))
+    anchor.with_annotation(OWNER_ANNOTATION, &owner_text(stack, marker))
+}
+
+fn owner_text(stack: &str, marker: &Marker) -> String {
+    format!("{stack} {}", marker.to_text())
+}
+
+/// An earlier release wrote a marker in other words, which is no reason to write it again.
+fn is_same_owner(a: &str, b: &str) -> bool {
+    let read = |text: &str| {
+        text.split_once(' ').and_then(|(stack, rest)| Some((stack.to_owned(), Marker::from_text(rest).ok()?)))
+    };
+    read(a).is_some() && read(a) == read(b)
 }
 
 /// A marker too damaged to name its stack counts as ours, so that `destroy --release` can clear it.

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
-use super::{OWNER_ANNOTATION, compare, labelled, manager};
+use super::{OWNER_ANNOTATION, compare, labelled, manager, owner_text};
 use crate::api::ApiError;
 use crate::api::kube::object::NAMESPACE;
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::{Stale, Task};
-use crate::model::{Cluster, Difference};
+use crate::model::{Cluster, Difference, Marker};
 use crate::text::list_some;
 
 /// An apply has no "must not exist". But a create ignores the version that is sent, and no object
@@ -101,6 +101,12 @@ impl<'a> Writer<'a> {
         patch["metadata"]["resourceVersion"] = json!(live.version());
         let result = self.kube.merge(id, &self.manager, &patch).await;
         self.keep(id, result).await
+    }
+
+    /// Writes the marker, and nothing else.
+    pub async fn mark(&mut self, anchor: &Id, marker: &Marker) -> Result<()> {
+        let annotations = json!({"annotations": {OWNER_ANNOTATION: owner_text(&self.task.session.stack, marker)}});
+        self.patch_metadata(anchor, annotations, &format!("updating the marker on {anchor}")).await
     }
 
     /// Takes the marker off, and nothing else.

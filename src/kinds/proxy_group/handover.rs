@@ -96,10 +96,11 @@ struct Census<'a> {
 }
 
 impl Census<'_> {
-    fn may_exist(&self, member: &Member, stack: &str) -> bool {
+    /// For a cluster that was not read, all that tells is whether the Service has another host.
+    fn may_exist(&self, member: &Member, stack: &str, is_unserved: bool) -> bool {
         member.stack != stack
             || member.instance.as_ref().is_some_and(|instance| self.found.contains(instance))
-            || self.unread_clusters.iter().any(|cluster| member.is_on(stack, cluster))
+            || (!is_unserved && self.unread_clusters.iter().any(|cluster| member.is_on(stack, cluster)))
     }
 }
 
@@ -177,8 +178,9 @@ fn judge<'a>(own: &Moves, all: &[&'a Moves<'a>], unknown: &[&str], census: &Cens
         let mut staying =
             own.item.details.as_ref().map(|details| standalone::members(details, name)).unwrap_or_default();
         staying.retain(|member| !leaving.contains(&member.instance));
+        let is_unserved = own.item.details.as_ref().is_some_and(|details| details.standalone.unserved.contains(name));
         let is_kept = handed_over.contains(name)
-            || staying.iter().any(|member| census.may_exist(member, &own.item.subject.stack));
+            || staying.iter().any(|member| census.may_exist(member, &own.item.subject.stack, is_unserved));
         ties.left.push((name.to_owned(), (!is_kept).then(|| standalone::service_loss(name, &staying))));
     }
     for rival in own.rivals {

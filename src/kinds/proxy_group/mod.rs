@@ -9,6 +9,7 @@ mod backend;
 mod check;
 mod class;
 mod describe;
+mod edit;
 mod entries;
 mod handover;
 mod image;
@@ -30,16 +31,17 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use schemars::JsonSchema;
 
 use super::kubernetes;
 use crate::api::kube::KubeClient;
-use crate::kind::{Draft, Found, Kind, Prerequisite, Session, Subject, Task, Unseen};
+use crate::kind::{Draft, Found, Kind, Prerequisite, Session, Subject, Task, Unseen, View};
 use crate::manifest::{Companion, Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
-use crate::model::{Claims, Cluster, OnRemove, Outcome, Status, Warning};
+use crate::model::{Claims, Cluster, Health, Marker, OnRemove, Outcome, Status, Token, Values, Warning};
+use settings::Blueprint;
 
 const CLASSES_KEY: &str = "proxyClasses";
 
@@ -53,6 +55,7 @@ pub struct ProxyGroups {
 impl Kind for ProxyGroups {
     const KEY: &'static str = "proxyGroups";
     const NOUN: &'static str = "proxygroup";
+    const RECORD_BUDGET: usize = kubernetes::RECORD_BUDGET;
     const COMPANION: Option<Companion> = Some(Companion { key: CLASSES_KEY, schema: class::Class::json_schema });
 
     type Name = String;
@@ -131,6 +134,36 @@ impl Kind for ProxyGroups {
         write::run(self, task, subject, write).await
     }
 
+    fn health(_: &Subject<Self>, live: &Self::Live, details: Option<&Self::Details>) -> Health {
+        let settings = live.applied.clone().unwrap_or_default();
+        let Some((form, details)) = live.form.as_ref().zip(details) else { return Health::unknown("it was not read") };
+        // Only the objects that are written bear the stack's name, and this writes none.
+        plan::health(Blueprint { stack: "", name: &live.name, form, settings: &settings }, details)
+            .waiting
+            .unwrap_or_default()
+    }
+
+    fn runs(live: &Self::Live) -> Option<Vec<Token>> {
+        edit::runs(live)
+    }
+
+    fn with_values(spec: &Self::Spec, values: &Values) -> Result<Self::Spec> {
+        edit::with_values(spec, values)
+    }
+
+    fn marking(
+        _: &Subject<Self>,
+        live: &Self::Live,
+        _: Option<&Self::Details>,
+        marker: &Marker,
+    ) -> Result<Self::Write> {
+        let anchor = live.anchor.clone().context("it has no anchor")?;
+        let steps = vec![write::Step::Mark(Box::new(marker.clone()))];
+        Ok(write::Write { anchor: anchor.id.clone(), known: [(anchor.id.clone(), anchor)].into(), steps })
+    }
+}
+
+impl View for ProxyGroups {
     fn status(live: &Self::Live, details: Option<&Self::Details>) -> Status {
         report::status(live, details)
     }

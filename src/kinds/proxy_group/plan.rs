@@ -8,7 +8,7 @@ use super::settings::{Blueprint, Form, Settings};
 use super::spec::{Mode, Spec};
 use super::work::{self, Work};
 use super::write::{Step, Write};
-use super::{ProxyGroups, operator, standalone};
+use super::{ProxyGroups, edit, operator, standalone};
 use crate::api::kube::object::NAMESPACE;
 use crate::kind::Subject;
 use crate::kinds::kubernetes::{compare, manager, whole};
@@ -94,7 +94,7 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
     let exists = group.is_some() || !details.held.is_empty();
     let standing = if exists { Standing::of_existing(marked) } else { Standing::New };
     let tenure = Tenure::new(standing, spec.on_remove, OnRemove::Delete);
-    let marker = tenure.marker(&subject.placements);
+    let marker = subject.marker(tenure);
     if let Some(group) = group.filter(|group| group.form.as_ref() != Some(form)) {
         return replace(group, wanted, &subject.cluster.name, tenure, details);
     }
@@ -124,7 +124,8 @@ fn declared(subject: &Subject<ProxyGroups>, spec: &Spec, details: &Details) -> R
         diff.push(whole(&anchor::id(&form.namespace, &subject.name), "out of date", "rewritten").routine());
     }
     let proposal = Proposal::new(work.action, diff, write(steps, details, form, &subject.name));
-    Ok(Outcome { warnings: work.warnings, ..Outcome::change(proposal) }.noting(tenure.adoption_note()))
+    let edit = edit::edit(applied.as_ref(), settings);
+    Ok(Outcome { warnings: work.warnings, edit, ..Outcome::change(proposal) }.noting(tenure.adoption_note()))
 }
 
 /// The settings from which the change starts.

@@ -163,7 +163,8 @@ impl Settings {
             settings.tags = Some(Self::tags_of(spec));
             settings.image = Some(settings.image().to_owned());
         }
-        settings
+        // They were read once already, when the spec got them.
+        super::edit::overridden(&settings, &spec.overrides).unwrap_or(settings)
     }
 
     pub fn tags_of(spec: &Spec) -> BTreeSet<String> {

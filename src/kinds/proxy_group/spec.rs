@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::OnRemove;
 use crate::model::names::{DnsLabel, patterned_text};
+use crate::model::{OnRemove, Values};
 
 pub const DEFAULT_NAMESPACE: &str = "tailscale";
 
@@ -56,7 +56,7 @@ patterned_text!(
 );
 
 /// Groups of Tailscale proxies that carry traffic between a cluster and the tailnet.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Spec {
     /// The group's name, which its objects and devices are named after.
@@ -96,6 +96,9 @@ pub struct Spec {
     /// The group's entry of `proxyClasses`, as a ProxyClass's `spec`.
     #[serde(skip)]
     pub class: Option<Value>,
+    /// Settings from its record, which win over the entry's.
+    #[serde(skip)]
+    pub overrides: Values,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -141,7 +144,7 @@ pub enum Mode {
     Operator,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EgressEntry {
     /// Workloads connect to the Service GROUP-NAME in the group's namespace.
@@ -181,7 +184,7 @@ pub enum Protocol {
     Udp,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IngressEntry {
     /// The tailnet reaches it as the Tailscale Service svc:NAME. Clusters that declare the same name share it.
@@ -193,14 +196,14 @@ pub struct IngressEntry {
     pub https: Option<HttpsEntry>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpsEntry {
     /// Where requests go: over unverified TLS if the port is 443 or is named `https`, unless `https://` or `http://` says otherwise. In operator mode, it must be a Service of the cluster.
     pub backend: WebBackend,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IngressPort {
     /// The port that tailnet clients connect to.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::anchor::Group;
 use super::observe::Details;
+use super::operator::PROXY_GROUP;
 use super::settings::{Form, Settings};
 use super::spec::{Mode, Spec};
 use super::standalone::{ReplicaStep, ServiceStep};
@@ -63,6 +64,9 @@ impl Case {
 
     pub fn hold(&mut self, mut object: Object) {
         object.json["metadata"]["uid"] = json!(object.id.short());
+        if object.id.of == PROXY_GROUP {
+            object.json["metadata"]["managedFields"] = json!([{"manager": "trueup-test", "operation": "Apply"}]);
+        }
         if object.id.name == "trueup-proxygroup-out" {
             self.details.group = Some(Group::from_anchor("test", object));
         } else {

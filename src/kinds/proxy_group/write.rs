@@ -8,6 +8,7 @@ use crate::api::ApiError;
 use crate::api::kube::{Id, Object, Objects};
 use crate::kind::{Subject, Task};
 use crate::kinds::kubernetes::Writer;
+use crate::model::Marker;
 
 pub struct Write {
     pub anchor: Id,
@@ -25,6 +26,7 @@ pub enum Step {
     /// Deletes the pod with this uid.
     DeletePod(Id, String),
     Release,
+    Mark(Box<Marker>),
     /// For what a controller removes.
     AwaitGone(Id),
     AwaitClass(Id),
@@ -56,6 +58,7 @@ pub async fn run(kind: &ProxyGroups, task: &Task, subject: &Subject<ProxyGroups>
             Step::Delete(id) => writer.delete(&id).await?,
             Step::DeletePod(id, uid) => pod_set::delete_pod(task, writer.kube, &id, &uid).await?,
             Step::Release => writer.release(&write.anchor).await?,
+            Step::Mark(marker) => writer.mark(&write.anchor, &marker).await?,
             Step::AwaitGone(id) => {
                 let mut watch = task.watch();
                 while writer.kube.get(&id).await?.is_some() {

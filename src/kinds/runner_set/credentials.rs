@@ -71,11 +71,25 @@ pub fn unset(spec: &Spec, environment: &Texts) -> Vec<Unset> {
     written(spec).into_iter().flat_map(|(_, settings)| settings).filter_map(lacking).collect()
 }
 
-/// The data of each Secret that trueup writes. Only a plan that is merely printed comes here with an unset
+/// A rollback does without a variable only where the Secret has a value to keep.
+pub fn check_all_known(spec: &Spec, environment: &Texts, site: &Site) -> Result<()> {
+    if let Some(unset) = unset(spec, environment).first()
+        && resolve(spec, environment, site)?.values().flat_map(Texts::values).any(|value| value == HIDDEN)
+    {
+        bail!("{unset}, and its Secret has no value to keep");
+    }
+    Ok(())
+}
+
+/// The data of each Secret that trueup writes. Only a printed plan and a rollback come here with an unset
 /// variable. That counts as having the stored value, so it makes no difference.
 pub fn resolve(spec: &Spec, environment: &Texts, site: &Site) -> Result<BTreeMap<Part, Texts>> {
     let mut secrets = BTreeMap::new();
     for (part, settings) in written(spec) {
+        if let Some(old) = spec.old_secrets.get(&site.id(part).name) {
+            secrets.insert(part, old.clone());
+            continue;
+        }
         let value = |(key, given): (&str, Setting)| {
             let text = match given {
                 Setting::Text(text) => Some(text),

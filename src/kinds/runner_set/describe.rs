@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::find::Namesakes;
+use super::find::SameName;
 use super::observe::Details;
 use crate::api::kube::KubeClient;
 use crate::kinds::kubernetes::events::{self, Workload};
 use crate::model::description::Particulars;
 
-pub async fn particulars(kube: KubeClient<'_>, live: &Namesakes, details: Option<&Details>) -> Particulars {
+pub async fn particulars(kube: KubeClient<'_>, live: &SameName, details: Option<&Details>) -> Particulars {
     let Some(set) = &live.main().set else { return Particulars::default() };
     let mut particulars = Particulars::of(set["spec"].clone());
     particulars.settings.insert("namespace".to_owned(), json!(set.id.namespace));

@@ -68,8 +68,19 @@ pub fn entry(item: &Draft<RunnerSets>, warnings: &mut Vec<Warning>) -> Option<En
     Some(entry?.with("onRemove", main.claims.readable().next().map(|marker| marker.on_remove)))
 }
 
-/// The pod is written out in full, since `containerMode` is not recorded on a set.
-pub fn declare(site: &Site, set: &Object, left_out: &mut Vec<String>) -> Entry {
+/// The key of an entry that gives this field of the set's spec.
+pub fn key_of(field: &str) -> Option<&'static str> {
+    FIELDS.iter().find(|(_, own)| *own == field).map(|(key, _)| *key)
+}
+
+/// The values of the entry that gives the set as it is, by their keys. Nothing in them is hidden.
+pub fn values(site: &Site, set: &Object) -> Value {
+    take_apart(site, set).0.into_iter().collect()
+}
+
+/// The entry's values in order, and the fields of the spec for which an entry has no key. The pod is written out
+/// in full, since `containerMode` is not recorded on a set.
+fn take_apart(site: &Site, set: &Object) -> (Vec<(&'static str, Value)>, Map<String, Value>) {
     let mut spec = declared_spec(site, set);
     let mut values: Vec<_> = FIELDS.map(|(key, field)| (key, spec.remove(field).unwrap_or_default())).into();
 
@@ -80,6 +91,11 @@ pub fn declare(site: &Site, set: &Object, left_out: &mut Vec<String>) -> Entry {
     by_object.extend(CONTROLLER_METADATA.into_iter().filter_map(|(key, field)| Some((key, spec.remove(field)?))));
     let resource_meta: Value = by_object.into_iter().map(|(key, metadata)| (key, without_empty(metadata))).collect();
     values.push(("resourceMeta", without_empty(resource_meta)));
+    (values, spec)
+}
+
+pub fn declare(site: &Site, set: &Object, left_out: &mut Vec<String>) -> Entry {
+    let (values, spec) = take_apart(site, set);
 
     let mut entry = Entry::default().with("name", &set.id.name).with("namespace", &set.id.namespace);
     for (key, value) in values {

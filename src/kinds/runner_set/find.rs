@@ -21,9 +21,9 @@ pub struct Installed {
 }
 
 /// An address has no namespace, so it stands for all sets of a name. Never empty.
-pub struct Namesakes(Vec<Installed>);
+pub struct SameName(Vec<Installed>);
 
-impl Namesakes {
+impl SameName {
     /// Ours, or else one that is owned, or else the first.
     pub fn main(&self) -> &Installed {
         &self.0[0]
@@ -34,7 +34,7 @@ impl Namesakes {
     }
 }
 
-pub async fn all(kube: KubeClient<'_>, stack: &str) -> Result<BTreeMap<String, Namesakes>> {
+pub async fn all(kube: KubeClient<'_>, stack: &str) -> Result<BTreeMap<String, SameName>> {
     let selector = format!("{COMPONENT_LABEL}={}", Part::ManagerRole.component().unwrap_or_default());
     let (sets, mut roles) = tokio::try_join!(
         if_served(kube, kube.list_everywhere(RUNNER_SET, Which::All)),
@@ -48,10 +48,10 @@ pub async fn all(kube: KubeClient<'_>, stack: &str) -> Result<BTreeMap<String, N
     Ok(by_name(stack, sets, &roles))
 }
 
-pub async fn named(kube: KubeClient<'_>, stack: &str, name: &str) -> Result<Option<Namesakes>> {
+pub async fn named(kube: KubeClient<'_>, stack: &str, name: &str) -> Result<Option<SameName>> {
     let anchor = Part::ManagerRole.name(name);
     let (sets, roles) =
-        tokio::try_join!(if_served(kube, kube.namesakes(RUNNER_SET, name)), kube.namesakes(ROLE, &anchor))?;
+        tokio::try_join!(if_served(kube, kube.all_named(RUNNER_SET, name)), kube.all_named(ROLE, &anchor))?;
     Ok(by_name(stack, sets, &roles).remove(name))
 }
 
@@ -62,7 +62,7 @@ async fn if_served(
     if kube.serves(RUNNER_SET).await? { sets.await } else { Ok(Vec::new()) }
 }
 
-fn by_name(stack: &str, sets: Vec<Object>, roles: &[Object]) -> BTreeMap<String, Namesakes> {
+fn by_name(stack: &str, sets: Vec<Object>, roles: &[Object]) -> BTreeMap<String, SameName> {
     let mut found: BTreeMap<(String, String), Installed> = BTreeMap::new();
     for role in roles.iter().filter(|role| role.annotation(kubernetes::OWNER_ANNOTATION).is_some()) {
         if let Some(name) = role.id.name.strip_suffix(Part::ManagerRole.suffix()) {
@@ -80,7 +80,7 @@ fn by_name(stack: &str, sets: Vec<Object>, roles: &[Object]) -> BTreeMap<String,
     }
     let ranked = |(name, mut all): (String, Vec<Installed>)| {
         all.sort_by_key(|installed| (installed.claims.ours.is_none(), installed.claims.others.is_empty()));
-        (name, Namesakes(all))
+        (name, SameName(all))
     };
     named.into_iter().map(ranked).collect()
 }

@@ -8,6 +8,7 @@ mod credentials;
 mod describe;
 mod diff;
 mod docker;
+mod edit;
 mod export;
 mod find;
 mod health;
@@ -35,15 +36,15 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::kubernetes;
 use crate::api::kube::KubeClient;
-use crate::kind::{Draft, Found, Kind, Prerequisite, Session, Subject, Task, Unseen};
+use crate::kind::{Draft, Found, Kind, Prerequisite, Session, Subject, Task, Unseen, View};
 use crate::manifest::{Context, Node, Problems};
 use crate::model::description::Particulars;
 use crate::model::export::Entry;
-use crate::model::{Claims, Cluster, OnRemove, Outcome, Status, Warning};
+use crate::model::{Claims, Cluster, Health, Marker, OnRemove, Outcome, Status, Values, Warning};
 
 #[derive(Default)]
 pub struct RunnerSets;
@@ -51,11 +52,12 @@ pub struct RunnerSets;
 impl Kind for RunnerSets {
     const KEY: &'static str = "runnerScaleSets";
     const NOUN: &'static str = "runners";
+    const RECORD_BUDGET: usize = kubernetes::RECORD_BUDGET;
     const SPANS_CLUSTERS: bool = true;
 
     type Name = String;
     type Spec = spec::Spec;
-    type Live = find::Namesakes;
+    type Live = find::SameName;
     type Details = observe::Details;
     type Write = write::Write;
 
@@ -129,6 +131,33 @@ impl Kind for RunnerSets {
         write::run(task, &subject.cluster, write).await
     }
 
+    fn health(_: &Subject<Self>, _: &Self::Live, details: Option<&Self::Details>) -> Health {
+        let Some(site) = details.and_then(observe::Details::current) else { return Health::unknown("it was not read") };
+        site.set()
+            .map_or_else(|| Health::unknown("it does not exist"), |set| health::waiting(site, set).unwrap_or_default())
+    }
+
+    fn with_values(spec: &Self::Spec, values: &Values) -> Result<Self::Spec> {
+        edit::with_values(spec, values)
+    }
+
+    fn falls_back(spec: &Self::Spec, field: &str) -> bool {
+        spec.values.pointer(field).is_none()
+    }
+
+    fn marking(
+        _: &Subject<Self>,
+        _: &Self::Live,
+        details: Option<&Self::Details>,
+        marker: &Marker,
+    ) -> Result<Self::Write> {
+        let site = details.and_then(observe::Details::current).context("it was not read")?;
+        let step = write::Step::Mark(site.id(parts::Part::ManagerRole), Box::new(marker.clone()));
+        Ok(write::Write { known: site.objects.clone(), steps: vec![step] })
+    }
+}
+
+impl View for RunnerSets {
     fn status(live: &Self::Live, details: Option<&Self::Details>) -> Status {
         report::status(live, details)
     }

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::rbac::v1::RoleBinding;
 
 use super::controller::Deployment;
-use super::find::Namesakes;
+use super::find::SameName;
 use super::health::Listener;
 use super::helm::Release;
 use super::objects::{COMPONENT_LABEL, NAME_LABEL, NAMESPACE_LABEL, RUNNER_SET};
@@ -88,11 +88,11 @@ impl Site {
     }
 }
 
-pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Option<&Namesakes>) -> Result<Details> {
+pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Option<&SameName>) -> Result<Details> {
     let kube = KubeClient::new(&session.api, &subject.cluster);
     let read = |namespace| read_site(kube, subject, live, namespace);
     let Some(spec) = &subject.spec else {
-        let Some(main) = live.map(Namesakes::main).filter(|main| main.claims.ours.is_some() || subject.in_full) else {
+        let Some(main) = live.map(SameName::main).filter(|main| main.claims.ours.is_some() || subject.in_full) else {
             return Ok(Details::default());
         };
         return Ok(Details { site: Some(read(&main.namespace).await?), ..Details::default() });
@@ -105,7 +105,10 @@ pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Opt
         ..Details::default()
     };
     session.environment.require(&credentials::unset(spec, &details.environment))?;
-    let mut all = live.into_iter().flat_map(Namesakes::all);
+    if subject.is_undoing {
+        credentials::check_all_known(spec, &details.environment, &site)?;
+    }
+    let mut all = live.into_iter().flat_map(SameName::all);
     if let Some(former) = all.find(|other| other.claims.ours.is_some() && other.namespace != *spec.namespace) {
         details.former = Some(read(&former.namespace).await?);
     }
@@ -128,13 +131,13 @@ pub async fn inspect(session: &Session, subject: &Subject<RunnerSets>, live: Opt
 async fn read_site(
     kube: KubeClient<'_>,
     subject: &Subject<RunnerSets>,
-    live: Option<&Namesakes>,
+    live: Option<&SameName>,
     namespace: &str,
 ) -> Result<Site> {
     let name = &subject.name;
     let mut site = Site { name: name.clone(), namespace: namespace.to_owned(), ..Site::default() };
     site.objects = kube.get_all(Part::ALL.map(|part| part.id(namespace, name))).await?;
-    let set = live.into_iter().flat_map(Namesakes::all).find(|installed| installed.namespace == namespace);
+    let set = live.into_iter().flat_map(SameName::all).find(|installed| installed.namespace == namespace);
     site.objects.extend(set.and_then(|installed| installed.set.clone()).map(|set| (set.id.clone(), set)));
     site.claims =
         site.part(Part::ManagerRole).map(|anchor| kubernetes::claims(&subject.stack, anchor)).unwrap_or_default();
@@ -154,7 +157,7 @@ async fn read_site(
         return Ok(site);
     }
     let (listeners, runners) = tokio::try_join!(read_listeners(kube, &site), read_runners(kube, &site))?;
-    Ok(Site { listeners, runners, read_at: Timestamp::now(), ..site })
+    Ok(Site { listeners, runners, read_at: kube.clock().now(), ..site })
 }
 
 async fn read_runners(kube: KubeClient<'_>, site: &Site) -> Result<Vec<Pod>> {

@@ -15,7 +15,7 @@ use super::registration::Registration;
 use super::spec::{Spec, Texts};
 use super::work::{Wanted, Work};
 use super::write::{Step, Write};
-use super::{RunnerSets, coexist, credentials, diff, health, losses, removal};
+use super::{RunnerSets, coexist, credentials, diff, edit, health, losses, removal};
 use crate::api::kube::{Object, Objects};
 use crate::kind::Subject;
 use crate::kind::environment::Unset;
@@ -88,7 +88,7 @@ impl<'a> Planner<'a> {
             None => Standing::New,
         };
         let tenure = Tenure::new(standing, spec.on_remove, OnRemove::Delete);
-        let marker = tenure.marker(&subject.placements);
+        let marker = subject.marker(tenure);
         Ok(Self { stack: &subject.stack, spec, site, details, controller, secrets, marked, marker, tenure })
     }
 
@@ -171,7 +171,8 @@ impl<'a> Planner<'a> {
             notes.push("restarts the listener; running jobs go on".to_owned());
             work.steps.extend(self.site.listeners.iter().cloned().map(Box::new).map(Step::AwaitRestart));
         }
-        Ok(self.propose(self.tenure.action(), work, "write").noting(notes))
+        let edit = edit::of_update(self.site, live, self.stack, &changes, &self.secrets);
+        Ok(Outcome { edit, ..self.propose(self.tenure.action(), work, "write") }.noting(notes))
     }
 
     /// All that making a new set takes, where `of_set` is what the plan shows of the set itself.
@@ -185,7 +186,9 @@ impl<'a> Planner<'a> {
 
     fn create(&self) -> Result<Outcome<Write>> {
         let entry = diff::of_entry(&self.spec.values, &self.controller.version, &self.details.environment);
-        let mut outcome = self.propose(Action::Create, self.building(&self.wanted(None), entry)?, "write");
+        let wanted = self.wanted(None);
+        let mut outcome = self.propose(Action::Create, self.building(&wanted, entry)?, "write");
+        outcome.edit = edit::of_creation(&wanted.set);
         if self.marker.adopted {
             outcome
                 .warnings

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::find::Namesakes;
+use super::find::SameName;
 use super::objects::VERSION_LABEL;
 use super::observe::Details;
 use super::runners::{self, Counts};
 use super::{health, pod, registration};
 use crate::model::{Status, shown};
 
-pub fn status(live: &Namesakes, details: Option<&Details>) -> Status {
+pub fn status(live: &SameName, details: Option<&Details>) -> Status {
     let site = details.and_then(Details::current);
     let Some(set) = site.map_or(live.main().set.as_ref(), |site| site.set()) else {
         return Status::absent();

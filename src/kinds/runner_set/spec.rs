@@ -120,6 +120,9 @@ pub struct Spec {
     /// The whole entry, without nulls.
     #[serde(skip)]
     pub values: Value,
+    /// For a rollback within the run that changed them: the old data of its Secrets, by their names.
+    #[serde(skip)]
+    pub old_secrets: BTreeMap<String, Texts>,
 }
 
 #[derive(Deserialize, JsonSchema)]

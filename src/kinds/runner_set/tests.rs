@@ -112,7 +112,7 @@ impl Bench {
                     self.objects.insert(object.id.clone(), written_by("trueup-test", "Apply", object.clone()));
                 }
                 Step::Drop(id) | Step::DeleteSet(id) => drop(self.objects.remove(id)),
-                Step::Release(_) | Step::AwaitRestart(_) => {}
+                Step::Release(_) | Step::Mark(..) | Step::AwaitRestart(_) => {}
             }
         }
         self

@@ -11,7 +11,7 @@ use super::parts::PROTECTION;
 use crate::api::kube::{Id, KubeClient, Object, Objects};
 use crate::kind::Task;
 use crate::kinds::kubernetes::Writer;
-use crate::model::Cluster;
+use crate::model::{Cluster, Marker};
 
 /// An edit that means nothing to the controller restarts no listener.
 const RESTART_BEGINS_WITHIN: Duration = Duration::from_secs(30);
@@ -30,6 +30,7 @@ pub enum Step {
     /// For a part that no set needs.
     Drop(Id),
     Release(Id),
+    Mark(Id, Box<Marker>),
     /// Just after an edit, the old listener's pod would pass for a healthy new one.
     AwaitRestart(Box<Listener>),
 }
@@ -52,6 +53,7 @@ pub async fn run(task: &Task, cluster: &Cluster, write: Write) -> Result<()> {
             Step::DeleteSet(id) => writer.delete_saying(&id, |_| DELETING.to_owned()).await?,
             Step::Drop(id) => drop_part(&mut writer, &id).await?,
             Step::Release(anchor) => writer.release(&anchor).await?,
+            Step::Mark(anchor, marker) => writer.mark(&anchor, &marker).await?,
             Step::AwaitRestart(old) => await_restart(task, writer.kube, &old).await?,
         }
     }

@@ -14,13 +14,22 @@ pub use compliance::{Compliance, ResourceTags, TagStatus, assess};
 pub use plan::{TagPlan, Tagged};
 pub use rules::{Dialect, Rule, Rules, faults};
 
-use super::{Claims, Marker};
+use super::{Claims, Marker, Token};
 use crate::text::redact;
 
 const MARKER_PREFIX: &str = "trueup-";
+/// In a record, a tag's name is this and then its key.
+pub const TAG_FIELD: &str = "tags/";
 pub const MOST_TAGS: usize = 50;
+/// The most bytes of old values in a marker that is kept in tags. They then take four tags.
+pub const RECORD_BUDGET: usize = 750;
 
 pub type Tags = BTreeMap<String, String>;
+
+/// The tags and the marker together are more than the cloud allows. The driver then tries a smaller record.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooMany(pub String);
 
 /// How a cloud compares tag keys.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +79,11 @@ impl Keys {
     }
 }
 
+/// Each tag with its value, as a diff would name it.
+pub fn tokens(tags: &Tags) -> impl Iterator<Item = Token> {
+    tags.iter().map(|(key, value)| Token::new(&format!("tags.{key}"), &value.as_str().into()))
+}
+
 /// Why a manifest may not declare this key, in either cloud.
 pub fn reserved_for_markers(key: &str) -> Option<String> {
     key.to_lowercase()
@@ -108,7 +122,14 @@ impl TagEdit {
         let key = |number| {
             if number == 1 { format!("{MARKER_PREFIX}{stack}") } else { format!("{MARKER_PREFIX}{stack}.{number}") }
         };
-        let parts = marker.map(Marker::to_parts).unwrap_or_default();
+        let stored = |number| keys.value(live, &key(number)).map(String::as_str);
+        // An earlier release's text stays for as long as it says the same.
+        let parts = match marker {
+            Some(marker) if Marker::from_parts(stored).as_ref() == Ok(marker) => {
+                (1..=Marker::count_of_parts(stored(1))).filter_map(stored).map(str::to_owned).collect()
+            }
+            _ => marker.map(Marker::to_parts).unwrap_or_default(),
+        };
         let wanted = (1..).map(key).zip(parts).collect();
         let present = live.keys().filter(|key| keys.marker_part(key).is_some_and(|(owner, _)| owner == stack));
         Self::new(live, &wanted, &present.cloned().collect(), keys)

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::holdings::{Holding, Holdings};
 use super::rules::{Policy, Rule, Rules};
-use super::{Keys, TagEdit, Tags, shown};
-use crate::model::{Claims, Difference, Marker};
+use super::{Keys, TAG_FIELD, TagEdit, Tags, shown};
+use crate::model::{Claims, Difference, Edit, Marker, Overwritten, Values};
 use crate::text::redact;
 
 /// A resource's tags as they are.
@@ -53,6 +53,8 @@ enum Cause {
     RenamedTo(String),
     /// The stack added it, and no rule names it any more.
     Dropped,
+    /// No rule names it any more, and it gets back the value that the last change overwrote.
+    Restored(String),
     /// Its rule is `null`.
     Cleared,
 }
@@ -92,6 +94,7 @@ impl<'a> TagPlan<'a> {
             }
         }
         plan.drop_unnamed();
+        plan.restore_unnamed();
         Ok(plan)
     }
 
@@ -131,7 +134,7 @@ impl<'a> TagPlan<'a> {
         let mut others = self.live.claims.others.iter();
         match others.find_map(|(stack, marker)| Some((stack, marker.as_ref().err()?))) {
             Some((stack, why)) if is_anybodys => {
-                bail!("stack {stack} may own the tag `{key}`, but its marker {why}; mend that stack first")
+                bail!("stack {stack} may own the tag `{key}`, but its marker {why}; fix that stack first")
             }
             _ => Ok(()),
         }
@@ -223,20 +226,30 @@ impl<'a> TagPlan<'a> {
             self.step(&key, Cause::Dropped);
         }
     }
+
+    fn restore_unnamed(&mut self) {
+        for (field, original) in self.live.claims.our_readable().iter().flat_map(|marker| &marker.record.originals) {
+            let Some((key, original)) = field.strip_prefix(TAG_FIELD).zip(original.as_str()) else { continue };
+            let differs = self.live.value(key).is_some_and(|value| value != original);
+            if differs && !self.is_named(key) && self.hold_before(key) == Some(&Holding::Taken) {
+                self.step(key, Cause::Restored(original.to_owned()));
+            }
+        }
+    }
 }
 
 /// What was decided.
 impl TagPlan<'_> {
     /// Leaves in place the tags that the stack added and no longer declares.
     pub fn keep_dropped(&mut self) {
-        self.steps.retain(|step| !matches!(step.cause, Cause::Dropped));
+        self.steps.retain(|step| !matches!(step.cause, Cause::Dropped | Cause::Restored(_)));
     }
 
     pub fn edit(&self) -> TagEdit {
         let mut edit = TagEdit::default();
         for Step { key, cause } in &self.steps {
             match cause {
-                Cause::Set(value) | Cause::RenamedFrom { value, .. } => {
+                Cause::Set(value) | Cause::Restored(value) | Cause::RenamedFrom { value, .. } => {
                     edit.set.insert(key.clone(), value.clone());
                 }
                 Cause::RenamedTo(_) | Cause::Dropped | Cause::Cleared => edit.remove.push(key.clone()),
@@ -280,6 +293,27 @@ impl TagPlan<'_> {
         taken.filter_map(|(key, _)| Some(self.live.find(key)?.0.as_str())).collect()
     }
 
+    /// The same as a rollout records it.
+    pub fn change(&self) -> Edit {
+        let (mut undo, mut overwritten, mut cleared) = (Values::new(), Vec::new(), Vec::new());
+        for Step { key, cause } in &self.steps {
+            let (field, value) = (format!("{TAG_FIELD}{key}"), self.live.value(key).map(String::as_str));
+            let is_own = self.hold_before(key).is_some_and(Holding::is_exclusive) || self.was_added(key);
+            if let (Cause::Set(_), Some(value), false) = (cause, value, is_own) {
+                overwritten.push(Overwritten {
+                    path: format!("tags.{key}"),
+                    field: field.clone(),
+                    value: value.into(),
+                });
+            }
+            if matches!(cause, Cause::Cleared | Cause::RenamedTo(_)) && !self.was_added(key) {
+                cleared.push(field.clone());
+            }
+            undo.insert(field, value.into());
+        }
+        Edit { overwritten, cleared, ..Edit::new(self.diff(), Some(undo)) }
+    }
+
     /// What is set, then what is removed, with the losses marked.
     pub fn diff(&self) -> Vec<Difference> {
         let mut diff: Vec<_> = self.steps.iter().map(|step| self.difference(step)).collect();
@@ -291,6 +325,7 @@ impl TagPlan<'_> {
         let (path, before) = (["tags", key.as_str()], self.live.value(key));
         match cause {
             Cause::Set(value) => Difference::new(path, before, value),
+            Cause::Restored(value) => Difference::new(path, before, value).noting("as it was before the stack set it"),
             Cause::RenamedFrom { old, value } if redact::hides(old, value) => {
                 Difference::secret(path, before, value).noting(format!("renamed from {old}"))
             }

@@ -21,9 +21,10 @@ pub fn is_nearly_all(count: usize, holders: &[&Cluster]) -> bool {
 pub fn aim(entry: Entry, chosen: &[&str], holders: &[&Cluster]) -> Entry {
     let named = if is_nearly_all(chosen.len(), holders) { holders.len() - chosen.len() } else { chosen.len() };
     if named >= FEWEST_FOR_A_SELECTOR
-        && let Some(selector) = selector(chosen, holders)
+        && let Some((selector, exceptions)) = selector(chosen, holders, named)
     {
-        return entry.with("selector", selector);
+        let entry = entry.with("selector", selector);
+        return if exceptions.is_empty() { entry } else { entry.with("except", exceptions) };
     }
     by_names(entry, chosen, holders)
 }
@@ -37,8 +38,9 @@ pub fn by_names(entry: Entry, chosen: &[&str], holders: &[&Cluster]) -> Entry {
     entry.with("except", Vec::from_iter(names.filter(|name| !chosen.contains(name))))
 }
 
-/// The label with the fewest values that picks out just these clusters.
-fn selector(chosen: &[&str], holders: &[&Cluster]) -> Option<Mapping> {
+/// The label that picks out these clusters with the fewest exceptions and values, and those exceptions. They must be
+/// far fewer than the `named` clusters that it spares.
+fn selector<'a>(chosen: &[&str], holders: &[&'a Cluster], named: usize) -> Option<(Mapping, Vec<&'a str>)> {
     let names: HashSet<&str> = chosen.iter().copied().collect();
     let (inside, outside): (Vec<&Cluster>, Vec<&Cluster>) =
         holders.iter().partition(|cluster| names.contains(cluster.name.as_str()));
@@ -46,15 +48,17 @@ fn selector(chosen: &[&str], holders: &[&Cluster]) -> Option<Mapping> {
         let values: BTreeSet<_> = inside.iter().map(|cluster| label(cluster, key)).collect::<Option<_>>()?;
         // A value for each cluster is only a list of names in other words.
         let is_shared = 2 * values.len() <= inside.len();
-        let is_exact = !outside.iter().any(|cluster| label(cluster, key).is_some_and(|value| values.contains(value)));
-        (is_shared && is_exact).then_some((key, values))
+        let matching = outside.iter().filter(|cluster| label(cluster, key).is_some_and(|value| values.contains(value)));
+        let exceptions: Vec<_> = matching.map(|cluster| cluster.name.as_str()).collect();
+        (is_shared && 4 * exceptions.len() <= named).then_some((key, values, exceptions))
     });
-    let (key, values) = explanations.min_by_key(|(key, values)| (values.len(), *key == REGION_LABEL))?;
+    let (key, values, exceptions) =
+        explanations.min_by_key(|(key, values, exceptions)| (exceptions.len(), values.len(), *key == REGION_LABEL))?;
     let value = match Vec::from_iter(values)[..] {
         [only] => Value::from(only),
         ref several => Value::from(several),
     };
-    Some(Mapping::from_iter([(key.as_str().into(), value)]))
+    Some((Mapping::from_iter([(key.as_str().into(), value)]), exceptions))
 }
 
 /// The label's value, if the exported cluster can have it too.

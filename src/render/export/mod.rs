@@ -10,7 +10,6 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde_yaml::{Mapping, Value};
 
-pub use references::are_alike;
 pub(super) use references::text_referring;
 pub use yaml::yaml;
 

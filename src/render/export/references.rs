@@ -65,15 +65,6 @@ pub fn spellings(value: &Value, cluster: &Cluster) -> Vec<Value> {
     spellings
 }
 
-/// Whether one entry could declare both values, each on its own cluster.
-pub fn are_alike(values: [&serde_json::Value; 2], clusters: [&Cluster; 2]) -> bool {
-    let [one, other] = [0, 1].map(|side| match serde_yaml::to_value(values[side]) {
-        Ok(value) => spellings(&value, clusters[side]),
-        Err(_) => Vec::new(),
-    });
-    one.iter().any(|spelling| other.contains(spelling))
-}
-
 fn referring(value: &Value, facts: &[Fact]) -> Value {
     match value {
         // A reference beside an escape, or inside one, would mean something else.

@@ -8,6 +8,7 @@ mod kubelet;
 mod operator;
 mod operator_ingress;
 mod operator_pods;
+pub(super) mod rehearsal;
 mod runner_pods;
 mod runners;
 mod stateful_set;
@@ -75,6 +76,8 @@ pub struct Actors {
     pub safeguards: bool,
     /// Listener pods crash.
     pub failing_listeners: bool,
+    /// By the name of a StatefulSet or a runner set.
+    pub(crate) spoilt: BTreeMap<String, rehearsal::Spoilt>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

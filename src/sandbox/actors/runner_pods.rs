@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Step, digest, stub};
 use super::kubelet::{self, PodState};
+use super::rehearsal;
 use crate::sandbox::kube::{name_of, namespace_of, secret_value};
 use crate::sandbox::wire::{items, text};
 
@@ -25,8 +26,10 @@ pub(super) async fn run_listener(client: &Client<'_>, set: &Value, mut wanted: V
         wanted["metadata"]["annotations"][REFUSED] = "true".into();
     }
     let mut pod = client.ensure(&wanted).await?;
-    let age = jiff::Timestamp::now().duration_since(kubelet::created(&pod));
+    let age = client.state().now().duration_since(kubelet::created(&pod));
+    rehearsal::note_revision(client, set);
     let state = match pod["metadata"]["annotations"].get(REFUSED) {
+        _ if let Some(failure) = rehearsal::failure(client, name_of(set), &rehearsal::revision(set)) => failure.into(),
         _ if client.actors.failing_listeners => PodState::Crashing("409 Conflict".into()),
         Some(_) if age > SignedDuration::from_secs(2) => return client.delete(&pod).await,
         Some(_) => PodState::Ready,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::PodFailure;
 use super::client::{Client, Step, digest, owner_reference, stub};
 use super::containerboot::{self, Surroundings};
 use super::kubelet::{self, PodState, is_ready};
+use super::{PodFailure, rehearsal};
 use crate::sandbox::kube::{is_terminating, merge_patch, name_of, namespace_of};
 use crate::sandbox::wire::text;
 
@@ -61,11 +61,12 @@ async fn reconcile_set(client: &Client<'_>, mut set: Value, mut pods: BTreeMap<u
             client.add_finalizer(&mut set, FOREGROUND).await
         };
     }
+    rehearsal::note_revision(client, &set);
     if !pods.is_empty() {
-        run_pods(client, namespace_of(&set), &mut pods).await?;
+        run_pods(client, &set, &mut pods).await?;
     }
 
-    let revision = format!("{}-{}", name_of(&set), digest(&set["spec"]["template"]));
+    let revision = format!("{}-{}", name_of(&set), rehearsal::revision(&set));
     let is_parallel = set["spec"]["podManagementPolicy"] == "Parallel";
     for ordinal in 0..replicas {
         if !pods.contains_key(&ordinal)
@@ -107,10 +108,12 @@ async fn reconcile_set(client: &Client<'_>, mut set: Value, mut pods: BTreeMap<u
     client.patch_status(&mut set, status).await
 }
 
-async fn run_pods(client: &Client<'_>, namespace: &str, pods: &mut BTreeMap<u64, Value>) -> Step {
-    let surroundings = Surroundings::read(client, namespace).await?;
+async fn run_pods(client: &Client<'_>, set: &Value, pods: &mut BTreeMap<u64, Value>) -> Step {
+    let surroundings = Surroundings::read(client, namespace_of(set)).await?;
     for pod in pods.values_mut() {
-        let state = match kubelet::failure(&client.actors, pod) {
+        let revision = text(&pod["metadata"]["labels"][REVISION]).rsplit('-').next().unwrap_or_default();
+        let rehearsed = rehearsal::failure(client, name_of(set), revision);
+        let state = match rehearsed.or(kubelet::failure(&client.actors, pod)) {
             Some(failure) if !is_ready(pod) => PodState::from(failure),
             _ => containerboot::run(client, &surroundings, pod).await?,
         };

@@ -60,6 +60,8 @@ pub struct Addon {
     pub namespace: String,
     pub tags: Tags,
     pub issues: Vec<Issue>,
+    /// The check that fails for as long as it runs its present version and configuration.
+    pub failing_check: Option<String>,
     pub created: u64,
     pub work: Option<Work>,
 }
@@ -171,7 +173,7 @@ impl Addon {
     fn finish(&mut self, work: &Work) {
         let failed = if work.task == Task::Create { "CREATE_FAILED" } else { "UPDATE_FAILED" };
         let (status, issues) = match &work.outcome {
-            Outcome::Succeeds | Outcome::NeverEnds => ("ACTIVE", Vec::new()),
+            Outcome::Succeeds | Outcome::FailsCheck(_) | Outcome::NeverEnds => ("ACTIVE", Vec::new()),
             Outcome::Degrades { .. } | Outcome::TimesOut { .. } => ("DEGRADED", vec![Issue::too_few_replicas()]),
             Outcome::Fails(issue) => (failed, vec![issue.clone()]),
             Outcome::Cancelled => (failed, Vec::new()),
@@ -179,6 +181,7 @@ impl Addon {
         };
         self.status = status.to_owned();
         self.issues = issues;
+        self.failing_check = if let Outcome::FailsCheck(name) = &work.outcome { Some(name.clone()) } else { None };
         self.work = match work.outcome {
             Outcome::Degrades { heals_after: Some(delay) } | Outcome::TimesOut { heals_after: Some(delay) } => {
                 Some(Work {
@@ -196,7 +199,7 @@ impl Addon {
 impl Update {
     fn finish(&mut self, outcome: &Outcome, issues: &[Issue]) {
         let status = match outcome {
-            Outcome::Succeeds | Outcome::NeverEnds | Outcome::Degrades { .. } => "Successful",
+            Outcome::Succeeds | Outcome::FailsCheck(_) | Outcome::NeverEnds | Outcome::Degrades { .. } => "Successful",
             Outcome::Cancelled => "Cancelled",
             Outcome::TimesOut { .. } | Outcome::Fails(_) | Outcome::DeleteFails(_) => {
                 self.errors = issues.to_vec();

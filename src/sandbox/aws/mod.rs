@@ -105,9 +105,12 @@ pub struct Script {
     pub cluster: Option<String>,
     /// Only for writes that lead to this version.
     pub version: Option<String>,
-    /// Sleeps until a write brings a new version, and is for that version from then on.
+    /// Only for writes that lead to this configuration.
     #[serde(default)]
-    pub takes_next_version: bool,
+    pub configuration: Option<String>,
+    /// Sleeps until a write brings a new version or configuration, and is for that one from then on.
+    #[serde(default, alias = "takes_next_version")]
+    pub takes_next_change: bool,
     /// Only for this many writes.
     pub times: Option<u32>,
     pub outcome: Outcome,
@@ -119,6 +122,8 @@ pub enum Outcome {
     Succeeds,
     /// The write succeeds and leaves the add-on DEGRADED.
     Degrades { heals_after: Option<Duration> },
+    /// The write succeeds and leaves the add-on ACTIVE, while the check of this name fails on its cluster.
+    FailsCheck(String),
     /// The update fails, yet the new version stays and is DEGRADED.
     TimesOut { heals_after: Option<Duration> },
     /// CREATE_FAILED or UPDATE_FAILED, with the new values showing.

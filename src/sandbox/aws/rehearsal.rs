@@ -1,67 +1,52 @@
-//! Trouble to rehearse with: bad versions, their healing, and cluster upgrades.
+//! Trouble with add-ons to rehearse with: bad changes, their healing, and cluster upgrades.
 
-use anyhow::{Context, Result, bail, ensure};
-use globset::Glob;
+use anyhow::{Result, bail};
 
 use super::{Addon, Aws, EksCluster, Issue, Outcome, Script};
-use crate::sandbox::State;
-
-#[derive(Clone, Copy)]
-pub enum Trouble {
-    Degraded,
-    Failed,
-}
-
-/// An EKS cluster that a command has named.
-struct Named {
-    /// As the manifest has it.
-    name: String,
-    /// Its key in [`Aws::clusters`].
-    key: String,
-}
+use crate::sandbox::rehearsal::{Named, Trouble, matching};
+use crate::sandbox::{Request, State};
 
 impl Trouble {
-    fn outcome(self) -> Outcome {
+    fn outcome(&self) -> Outcome {
         match self {
             Self::Degraded => Outcome::Degrades { heals_after: None },
             Self::Failed => Outcome::Fails(Issue::new("AdmissionRequestDenied", "An admission webhook denied a pod.")),
+            Self::FailsCheck(name) => Outcome::FailsCheck(name.clone()),
         }
     }
 
-    fn words(self) -> &'static str {
+    fn words(&self) -> String {
         match self {
-            Self::Degraded => "will go DEGRADED",
-            Self::Failed => "will fail",
+            Self::Degraded => "will go DEGRADED".to_owned(),
+            Self::Failed => "will fail".to_owned(),
+            Self::FailsCheck(name) => format!("will make the check {name} fail"),
         }
     }
 }
 
-/// The EKS clusters whose names match any of the patterns. Each pattern must match one.
 fn named(state: &State, patterns: &[String]) -> Result<Vec<Named>> {
     let name = |(key, cluster): (&String, &EksCluster)| {
         let context = state.contexts.iter().find(|(_, kube)| **kube == cluster.kube).map(|(context, _)| context);
         Named { name: context.unwrap_or(&cluster.name).clone(), key: key.clone() }
     };
-    let mut all: Vec<_> = state.aws.clusters.iter().map(name).collect();
-    ensure!(!all.is_empty(), "the sandbox has no EKS cluster; name a manifest that has one with -f FILE");
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut matchers = Vec::new();
-    for pattern in patterns {
-        let matcher = Glob::new(pattern).with_context(|| format!("{pattern} is no valid pattern"))?.compile_matcher();
-        if !all.iter().any(|cluster| matcher.is_match(&cluster.name)) {
-            let names: Vec<_> = all.iter().take(10).map(|cluster| cluster.name.as_str()).collect();
-            bail!("no EKS cluster of the sandbox matches {pattern}; it has names such as {}", names.join(", "));
-        }
-        matchers.push(matcher);
-    }
-    all.retain(|cluster| matchers.is_empty() || matchers.iter().any(|matcher| matcher.is_match(&cluster.name)));
-    Ok(all)
+    matching(state.aws.clusters.iter().map(name).collect(), patterns, "EKS cluster")
+}
+
+/// Why the check that the request asks about fails, if it does.
+pub fn check_failure(request: &Request, state: &mut State) -> Option<String> {
+    let (name, region, check) = (request.param("cluster")?, request.param("region")?, request.param("check")?);
+    let cluster = state.aws.clusters.values_mut().find(|cluster| cluster.name == name && cluster.region == region)?;
+    cluster.advance();
+    let (culprit, _) = cluster.addons.iter().find(|(_, addon)| addon.failing_check.as_ref() == Some(&check))?;
+    Some(format!("the sandbox rehearses harm from {culprit}"))
 }
 
 impl Aws {
     fn check_offered(&self, addon: &str, version: Option<&str>) -> Result<()> {
         let Some(offer) = self.catalog.get(addon) else {
-            bail!("the sandbox has no add-on named {addon}; `trueup catalog --sandbox` lists those that it has");
+            bail!(
+                "the sandbox has no add-on named {addon}; `trueup catalog --sandbox` lists those that it has, and another kind is named as in proxygroup/NAME or runners/NAME"
+            );
         };
         if let Some(version) = version.filter(|version| offer.release(version).is_none()) {
             bail!("the sandbox has no {addon} {version}; `trueup catalog {addon} --sandbox` lists its versions");
@@ -74,13 +59,13 @@ impl Aws {
     }
 }
 
-/// Makes `version` of an add-on bad, or else the next one that is written. Returns what it did, in lines.
+/// Makes `version` of an add-on bad, or else its next change. Returns what it did, in lines.
 pub fn spoil(
     state: &mut State,
     addon: &str,
     version: Option<&str>,
     patterns: &[String],
-    trouble: Trouble,
+    trouble: &Trouble,
 ) -> Result<Vec<String>> {
     state.aws.check_offered(addon, version)?;
     let clusters = named(state, patterns)?;
@@ -88,11 +73,12 @@ pub fn spoil(
         addon: addon.to_owned(),
         cluster: cluster.map(|cluster| cluster.key.clone()),
         version: version.map(str::to_owned),
-        takes_next_version: version.is_none(),
+        configuration: None,
+        takes_next_change: version.is_none(),
         times: None,
         outcome: trouble.outcome(),
     };
-    let subject = version.map_or_else(|| format!("The next version of {addon}"), |known| format!("{addon} {known}"));
+    let subject = version.map_or_else(|| format!("The next change of {addon}"), |known| format!("{addon} {known}"));
     let mut done = Vec::new();
     if patterns.is_empty() {
         state.aws.scripts.insert(0, script(None));
@@ -103,15 +89,19 @@ pub fn spoil(
             done.push(format!("{subject} {} on {}.", trouble.words(), cluster.name));
         }
     }
-    if !matches!(trouble, Trouble::Degraded) {
-        return Ok(done);
-    }
     for cluster in &clusters {
         let installed = state.aws.named_cluster(cluster).addons.get_mut(addon);
-        if let Some(installed) = installed.filter(|found| Some(found.version.as_str()) == version && !found.is_busy()) {
-            installed.status = "DEGRADED".into();
-            installed.issues = vec![Issue::too_few_replicas()];
-            done.push(format!("{addon} on {} is DEGRADED now.", cluster.name));
+        match (installed.filter(|found| Some(found.version.as_str()) == version && !found.is_busy()), trouble) {
+            (Some(installed), Trouble::Degraded) => {
+                installed.status = "DEGRADED".into();
+                installed.issues = vec![Issue::too_few_replicas()];
+                done.push(format!("{addon} on {} is DEGRADED now.", cluster.name));
+            }
+            (Some(installed), Trouble::FailsCheck(name)) => {
+                installed.failing_check = Some(name.clone());
+                done.push(format!("The check {name} fails on {} now.", cluster.name));
+            }
+            _ => {}
         }
     }
     Ok(done)
@@ -126,8 +116,12 @@ pub fn heal(state: &mut State, addon: Option<&str>, patterns: &[String]) -> Resu
     let is_healed = |script: &mut Script| {
         is_meant(&script.addon) && (patterns.is_empty() || script.cluster.as_ref().is_some_and(is_named))
     };
-    let mut done: Vec<_> =
-        state.aws.scripts.extract_if(.., is_healed).map(|script| format!("{} is sound again.", script.addon)).collect();
+    let mut done: Vec<_> = state
+        .aws
+        .scripts
+        .extract_if(.., is_healed)
+        .map(|script| format!("{} is healthy again.", script.addon))
+        .collect();
     done.dedup();
     for cluster in &clusters {
         for (name, installed) in &mut state.aws.named_cluster(cluster).addons {
@@ -136,23 +130,20 @@ pub fn heal(state: &mut State, addon: Option<&str>, patterns: &[String]) -> Resu
             }
         }
     }
-    if done.is_empty() {
-        done.push("There is nothing to heal.".to_owned());
-    }
     Ok(done)
 }
 
-/// Says whether it was sick. Work that is under way ends well.
+/// Says whether it was unhealthy. Work that is under way ends well.
 fn recover(addon: &mut Addon) -> bool {
     if let Some(work) = &mut addon.work {
         work.outcome = Outcome::Succeeds;
     }
-    let is_sick = addon.status == "DEGRADED" || addon.status.ends_with("_FAILED");
-    if is_sick {
+    let is_unhealthy = addon.status == "DEGRADED" || addon.status.ends_with("_FAILED");
+    if is_unhealthy {
         addon.status = "ACTIVE".into();
         addon.issues.clear();
     }
-    is_sick
+    addon.failing_check.take().is_some() || is_unhealthy
 }
 
 /// Moves clusters to the next Kubernetes minor. As in EKS, their add-ons stay as they are.

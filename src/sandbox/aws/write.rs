@@ -136,7 +136,7 @@ impl<'a> Writer<'a> {
 
     fn delete(&mut self, name: &str, preserve: bool) -> Result<Value, Reply> {
         let version = self.idle(name)?.version.clone();
-        let outcome = self.scripted(name, &version, Verb::Delete).unwrap_or_default();
+        let outcome = self.scripted(name, &version, None, Verb::Delete).unwrap_or_default();
         self.cluster.addon(name).work = Some(self.work(Task::Delete { preserve }, outcome));
         let mut reply = self.cluster.describe_addon(name);
         reply["addon"]["status"] = "DELETING".into();
@@ -231,23 +231,27 @@ impl<'a> Writer<'a> {
         if !has_agent && !items(&body["podIdentityAssociations"]).is_empty() {
             return Outcome::Degrades { heals_after: None };
         }
-        self.scripted(name, version, Verb::CreateOrUpdate).unwrap_or_default()
+        self.scripted(name, version, body["configurationValues"].as_str(), Verb::CreateOrUpdate).unwrap_or_default()
     }
 
-    fn scripted(&mut self, name: &str, version: &str, verb: Verb) -> Option<Outcome> {
+    fn scripted(&mut self, name: &str, version: &str, sent: Option<&str>, verb: Verb) -> Option<Outcome> {
         let key = cluster_key(&self.cluster.account, &self.cluster.region, &self.cluster.name);
-        let is_new = self.cluster.addons.get(name).is_none_or(|live| live.version != version);
+        let live = self.cluster.addons.get(name);
+        let kept = live.and_then(|live| live.configuration.as_deref());
+        let configuration = sent.or(kept);
+        let has_new_version = live.is_none_or(|live| live.version != version);
         let script = self.scripts.iter_mut().find(|script| {
             script.addon == name
                 && script.times != Some(0)
                 && script.cluster.as_ref().is_none_or(|cluster| *cluster == self.cluster.name || *cluster == key)
-                && (is_new || !script.takes_next_version)
+                && (has_new_version || configuration != kept || !script.takes_next_change)
+                && script.configuration.as_deref().is_none_or(|wanted| Some(wanted) == configuration)
                 && script.version.as_ref().is_none_or(|wanted| wanted == version)
                 && matches!(script.outcome, Outcome::DeleteFails(_)) == (verb == Verb::Delete)
         })?;
-        if script.takes_next_version {
-            script.takes_next_version = false;
-            script.version = Some(version.to_owned());
+        if std::mem::take(&mut script.takes_next_change) {
+            script.version = has_new_version.then(|| version.to_owned());
+            script.configuration = configuration.filter(|_| !has_new_version).map(str::to_owned);
         }
         script.times = script.times.map(|times| times - 1);
         Some(script.outcome.clone())

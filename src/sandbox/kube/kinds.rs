@@ -10,6 +10,7 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 /// The API version, the kind, and whether it has a namespace.
 const BUILT_IN: &[(&str, &str, bool)] = &[
     ("v1", "Namespace", false),
+    ("v1", "Node", false),
     ("v1", "ConfigMap", true),
     ("v1", "Event", true),
     ("v1", "Pod", true),

@@ -69,14 +69,14 @@ fn an_owned_tag_that_was_changed_or_removed_is_put_back() {
 }
 
 #[test]
-fn a_tag_that_was_there_before_is_adopted_and_stays_when_it_is_dropped() {
+fn a_tag_that_was_there_before_is_adopted_and_gets_its_value_back_when_it_is_dropped() {
     let world = prod_with("{tags: {Created-By: us, team: core}}");
     assert_eq!(world.plan().changes(), ["adopt prod/tags"]);
     world.apply();
     declare(&world, CLUSTER_TAG);
     let apply = world.run(&["apply", "--auto-approve"]).succeeds();
-    apply.stdout_has("stays at us; `null` clears it").never_says("on-remove");
-    assert_eq!(plain(&cluster(&world)), tags(&[("created-by", "us"), ("team", "core")]));
+    apply.stdout_has("as it was before the stack set it").never_says("on-remove");
+    assert_eq!(plain(&cluster(&world)), tags(&[("created-by", "terraform"), ("team", "core")]));
     world.assert_in_sync();
 }
 
@@ -122,10 +122,13 @@ fn a_long_marker_continues_in_parts_that_go_when_it_shrinks() {
     let world = prod_with(&format!("{{tags: {{team: core, {}: a, 'x, y=é': b}}}}", "k".repeat(512)));
     world.apply();
     let parts = || cluster(&world).tags.into_iter().filter(|(key, _)| key.starts_with(MARKER)).collect::<Tags>();
-    assert_eq!(parts().keys().collect::<Vec<_>>(), [MARKER, "trueup-platform.2", "trueup-platform.3"]);
+    assert_eq!(parts().keys().take(3).collect::<Vec<_>>(), [MARKER, "trueup-platform.2", "trueup-platform.3"]);
     assert!(parts().values().all(|part| !part.contains([',', '='])));
-    declare(&world, CLUSTER_TAG);
-    world.apply();
+    // The marker has the dropped keys on record until the change after that.
+    for entry in ["{tags: {team: other}}", CLUSTER_TAG] {
+        declare(&world, entry);
+        world.apply();
+    }
     assert_eq!(parts().len(), 1);
     assert_eq!(plain(&cluster(&world)), tags(&[("created-by", "terraform"), ("team", "core")]));
 }

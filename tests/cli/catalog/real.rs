@@ -2,7 +2,6 @@
 //! entry in DescribeAddonVersions as `NAME/addon.json` and its schemas as `NAME/configurations/VERSION.json`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::Path;
 
 use trueup::sandbox::aws::Offer;
@@ -10,17 +9,12 @@ use trueup::sandbox::aws::Offer;
 use super::*;
 
 /// A world whose EKS serves the recording, and the sandbox's own catalog.
-fn recorded() -> Option<(World, BTreeMap<String, Offer>)> {
-    let Some(folder) = std::env::var_os("TRUEUP_EKS_CATALOG").filter(|folder| !folder.is_empty()) else {
-        // The test runner captures eprintln, but not the stream itself.
-        let notice = format!("SKIPPED {}: it needs TRUEUP_EKS_CATALOG\n", std::thread::current().name().unwrap_or(""));
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-        return None;
-    };
+fn recorded() -> (World, BTreeMap<String, Offer>) {
+    let folder = tool("TRUEUP_EKS_CATALOG");
     let folders = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
     let world = prod();
     let own = std::mem::replace(&mut world.state().aws.catalog, folders.map(|folder| offer(&folder)).collect());
-    Some((world, own))
+    (world, own)
 }
 
 fn read(path: &Path) -> Option<Value> {
@@ -66,8 +60,9 @@ fn release(folder: &Path, entry: &Value) -> Release {
 }
 
 #[test]
+#[ignore = "needs a recording of the catalog"]
 fn the_sandbox_has_the_add_ons_and_top_level_keys_of_aws_and_the_community() {
-    let Some((world, own)) = recorded() else { return };
+    let (world, own) = recorded();
     let mut real = world.state().aws.catalog.clone();
     real.retain(|_, offer| offer.owner != "aws-marketplace");
     assert!(own.keys().eq(real.keys()));
@@ -90,8 +85,9 @@ fn the_sandbox_has_the_add_ons_and_top_level_keys_of_aws_and_the_community() {
 }
 
 #[test]
+#[ignore = "needs a recording of the catalog"]
 fn every_add_on_can_be_shown_and_plans_unless_its_schema_needs_configuration() {
-    let Some((world, _)) = recorded() else { return };
+    let (world, _) = recorded();
     let listed = world.run(&["catalog", "--kubernetes", "1.32", "-o", "json"]).succeeds().json();
     let (mut entries, mut needy) = (Vec::new(), BTreeSet::new());
     for name in listed["addons"].as_array().unwrap().iter().map(|addon| text(&addon["name"])) {
@@ -114,8 +110,9 @@ fn every_add_on_can_be_shown_and_plans_unless_its_schema_needs_configuration() {
 }
 
 #[test]
+#[ignore = "needs a recording of the catalog"]
 fn mistakes_are_named_as_on_the_sandboxs_catalog() {
-    let Some((world, _)) = recorded() else { return };
+    let (world, _) = recorded();
     world.install_addon("prod", "kube-proxy", "v1.27.6-eksbuild.2");
     assert_refused(
         &world,
@@ -133,8 +130,9 @@ fn mistakes_are_named_as_on_the_sandboxs_catalog() {
 }
 
 #[test]
+#[ignore = "needs a recording of the catalog"]
 fn vpc_cni_climbs_from_a_minor_that_is_gone_and_rolls_back_past_a_new_key() {
-    let Some((world, _)) = recorded() else { return };
+    let (world, _) = recorded();
     world.install_addon("prod", "vpc-cni", "v1.15.5-eksbuild.1");
     declare(&world, &["{name: vpc-cni, version: v1.20, configurationValues: {env: {ENABLE_MULTI_NIC: true}}}"]);
     world.apply();

@@ -20,7 +20,7 @@ fn leaves_are_merged_diffed_and_cleared_one_by_one() {
     assert_eq!(diff(&world, "coredns"), expected);
     world.apply();
     converge(&world, "{name: coredns}");
-    let expected = json!({"podLabels": {"theirs": "1.10"}, "tolerations": [{"key": "c"}]});
+    let expected = json!({"podLabels": {"theirs": "1.10"}, "tolerations": [{"key": "a"}, {"key": "b"}]});
     assert_eq!(live_configuration(&world, "coredns"), expected);
 }
 

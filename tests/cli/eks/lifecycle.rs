@@ -35,7 +35,7 @@ fn a_create_carries_version_conflict_mode_tags_and_marker() {
     assert_eq!(world.take_writes(), ["CreateAddon"]);
     assert_eq!((&body["addonVersion"], &body["resolveConflicts"]), (&json!(OLD_DNS), &json!("OVERWRITE")));
     assert_eq!((&body["tags"]["team"], &body["tags"]["cost-center"]), (&json!("core"), &json!("0042")));
-    assert!(body["tags"][MARKER].as_str().unwrap().starts_with("v1 "));
+    assert!(body["tags"][MARKER].as_str().unwrap().starts_with("v3 "));
     assert_eq!(live(&world, "coredns").status, "ACTIVE");
 }
 

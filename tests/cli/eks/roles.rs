@@ -47,8 +47,10 @@ fn steps_to(world: &World, entries: &str) -> String {
     declare(world, entries);
     world.apply();
     let accepted = world.writes().into_iter().filter(|write| write.status == Some(200));
-    let mut names: Vec<_> = accepted.map(|write| write.operation).filter(|name| !name.ends_with("Resource")).collect();
     // A read that lags may call for a write again.
+    let mut seen = BTreeSet::new();
+    let first = accepted.filter(|write| write.service != Service::Iam || seen.insert(write.body.clone()));
+    let mut names: Vec<_> = first.map(|write| write.operation).filter(|name| !name.ends_with("Resource")).collect();
     names.dedup();
     names.join(" ")
 }

@@ -65,7 +65,9 @@ pub fn before_the_change() -> World {
 }
 
 pub fn check(world: &World) {
-    let keys = |tags: trueup::sandbox::Tags| tags.into_keys().collect::<Vec<_>>();
+    let keys = |tags: trueup::sandbox::Tags| {
+        tags.into_keys().filter(|key| !key.starts_with("trueup-platform.")).collect::<Vec<_>>()
+    };
     let coredns = world.addon("us", "coredns").unwrap();
     let configuration: Value = serde_json::from_str(&coredns.configuration.unwrap()).unwrap();
     assert_eq!(configuration, json!({"nodeSelector": {"new": "x"}, "podLabels": {"foreign": "x"}}));

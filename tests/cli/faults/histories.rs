@@ -98,16 +98,20 @@ fn without_markers(world: &World, map: Map) -> Pairs {
 #[derive(Default)]
 struct Model {
     owned: BTreeSet<String>,
-    kept: BTreeSet<String>,
+    /// Each with the value that it had before the stack took it.
+    kept: Pairs,
 }
 
 impl Model {
-    fn expect(&mut self, mut live: Pairs, declared: &Pairs) -> Pairs {
-        let taken_over = declared.keys().filter(|key| live.contains_key(*key) && !self.owned.contains(*key));
-        self.kept.extend(taken_over.cloned().collect::<Vec<_>>());
-        live.retain(|key, _| !self.owned.contains(key) || self.kept.contains(key));
+    /// What the map may hold after an apply. A dropped key of others keeps its value, or gets its original back
+    /// while that is still on record.
+    fn expect(&mut self, mut live: Pairs, declared: &Pairs, actual: &Pairs) -> Pairs {
+        let taken_over = live.iter().filter(|(key, _)| declared.contains_key(*key) && !self.owned.contains(*key));
+        self.kept.extend(taken_over.map(|(key, value)| (key.clone(), value.clone())));
+        live.retain(|key, _| !self.owned.contains(key) || self.kept.contains_key(key));
+        live.extend(self.kept.clone().into_iter().filter(|(key, original)| actual.get(key) == Some(original)));
         live.extend(declared.clone());
-        self.kept.retain(|key| declared.contains_key(key));
+        self.kept.retain(|key, _| declared.contains_key(key));
         self.owned = declared.keys().cloned().collect();
         live
     }
@@ -134,12 +138,15 @@ proptest! {
                     None => pairs.remove(&key),
                 });
             }
-            let expected: Vec<_> = (0..4).map(|index| models[index].expect(without_markers(&world, MAPS[index]), &step.declared[index])).collect();
+            let before = MAPS.map(|map| without_markers(&world, map));
             world.write("trueup.yaml", step.manifest().to_string());
             prop_assert_eq!(world.plan().stdout, world.plan().stdout);
             world.apply();
 
-            prop_assert_eq!(MAPS.map(|map| without_markers(&world, map)).to_vec(), expected);
+            for (index, live) in before.into_iter().enumerate() {
+                let actual = without_markers(&world, MAPS[index]);
+                prop_assert_eq!(&actual, &models[index].expect(live, &step.declared[index], &actual));
+            }
             prop_assert_eq!(world.addon("us", "coredns").unwrap().version, step.version);
             prop_assert_eq!(world.addon("us", "metrics-server").is_some(), step.has_extra_addon);
             prop_assert!(world.addon("us", "aws-guardduty-agent").unwrap().tags.is_empty());

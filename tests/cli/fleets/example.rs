@@ -14,6 +14,6 @@ fn the_rollout_example_upgrades_in_three_waves() {
     placements.clone().stdout_has("canary=true");
     install.clone().stdout_has("7 to create");
     let upgrade = upgrade.clone().stdout_has(&format!("{OLD} -> {NEWEST}"));
-    upgrade.stderr_has("before wave 3").stderr_has("Wave 3 of 3: 2/2 done");
+    upgrade.stderr_has("wave 3 waits, since wave 2 soaks").stderr_has("Wave 3 of 3: 2/2 done");
     world.run(&["plan", "--sandbox", "-f", "examples/rollout.yaml", "--detailed-exitcode"]).succeeds();
 }

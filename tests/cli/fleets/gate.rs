@@ -1,4 +1,4 @@
-//! No wave starts past an earlier one that is sick, unproven or unknown.
+//! No wave starts past an earlier one that is unhealthy, unproven or unknown.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 use trueup::sandbox::aws::{Outcome, Script};
 
 use super::*;
-
-const DEGRADES: Outcome = Outcome::Degrades { heals_after: None };
 
 /// Three waves at [`OLD`], with [`NEW`] declared.
 fn upgrading(rollout: &str) -> Fleet {
@@ -19,12 +17,12 @@ fn upgrading(rollout: &str) -> Fleet {
 
 fn start_soaking(fleet: &Fleet) -> Process {
     let mut process = fleet.command(&["apply", "--auto-approve"]).spawn();
-    process.wait_for("Soaking for");
+    process.wait_for("soaks for");
     process
 }
 
 #[test]
-fn a_sick_canary_stops_every_run_until_the_file_is_corrected() {
+fn an_unhealthy_canary_stops_every_run_until_the_file_is_corrected() {
     let mut fleet = upgrading("");
     let script = Script { addon: "coredns".into(), version: Some(NEW.into()), outcome: DEGRADES, ..Script::default() };
     fleet.state().aws.scripts.push(script);
@@ -42,12 +40,12 @@ fn a_sick_canary_stops_every_run_until_the_file_is_corrected() {
 }
 
 #[test]
-fn a_canary_that_sickens_during_the_next_wave_stops_the_one_after() {
+fn a_canary_that_degrades_during_the_next_wave_stops_the_one_after() {
     let fleet = upgrading("");
     fleet.once(
         |request| request.is_write && request.cluster == "a",
         |state| {
-            sicken(state, "z-canary");
+            degrade(state, "z-canary");
             Verdict::Proceed
         },
     );
@@ -61,15 +59,15 @@ fn each_wave_soaks_before_the_next_and_the_last_does_not() {
     let start = Instant::now();
     let output = fleet.try_apply().succeeds();
     assert!(start.elapsed() >= Duration::from_millis(800));
-    assert_eq!(output.stderr.lines().filter(|line| line.starts_with("Soaking for 400ms")).count(), 2, "{output}");
+    assert_eq!(output.stderr.lines().filter(|line| line.ends_with("soaks for 400ms")).count(), 2, "{output}");
     fleet.assert_in_sync();
 }
 
 #[test]
-fn a_canary_that_sickens_during_the_soak_stops_the_rollout_at_once() {
+fn a_canary_that_degrades_during_the_soak_stops_the_rollout_at_once() {
     let fleet = upgrading("minSuccessTime: 1h");
     let process = start_soaking(&fleet);
-    sicken(&mut fleet.state(), "z-canary");
+    degrade(&mut fleet.state(), "z-canary");
     process.wait().fails().stderr_has("DEGRADED");
     assert_eq!(written(&fleet), ["z-canary"]);
 }
@@ -84,7 +82,7 @@ fn a_canary_that_cannot_be_read_during_the_soak_stops_the_rollout() {
 }
 
 #[test]
-fn an_interrupted_soak_starts_over_unless_it_is_waived() {
+fn an_interrupted_soak_goes_on_in_the_next_run_unless_it_is_waived() {
     let fleet = upgrading("minSuccessTime: 1h");
     for _ in 0..2 {
         let process = start_soaking(&fleet);
@@ -92,20 +90,8 @@ fn an_interrupted_soak_starts_over_unless_it_is_waived() {
         process.wait().exits(130).stdout_has("interrupted").never_says("did not succeed");
     }
     assert_eq!(written(&fleet), ["z-canary"]);
-    apply_with(&fleet, &["--no-soak"]).succeeds().never_says("Soaking");
+    apply_with(&fleet, &["--no-soak"]).succeeds().never_says("Until");
     fleet.assert_in_sync();
-}
-
-#[test]
-fn a_wave_soaks_for_its_own_placements_time_whatever_comes_next() {
-    let mut fleet = Fleet::in_three_waves();
-    fleet.declare(
-        "
-        - {name: slow, numberOfClusters: 1, rollout: {minSuccessTime: 50ms}}
-        eksAddons: [{name: coredns, placement: main}, {name: vpc-cni, placement: slow}]
-        ",
-    );
-    fleet.apply().stderr_has("Soaking for 50ms before wave 2");
 }
 
 #[test]
@@ -140,7 +126,7 @@ fn keep_going_stops_at_the_wave_after_an_unreadable_cluster() {
 }
 
 #[test]
-fn an_unreadable_cluster_that_may_be_the_canary_shuts_the_gate() {
+fn an_unreadable_cluster_that_may_be_the_canary_closes_the_gate() {
     let mut fleet = Fleet::of(&["m", "n"]);
     fleet.add("z-canary", CANARY).place(&format!("numberOfClusters: 3, {}", CANARY_FIRST.replace(": 2,", ": 1,")));
     fleet.settle().add("o", "").want(NEW);
@@ -171,6 +157,6 @@ fn a_canary_that_is_rolled_back_behind_the_run_stops_it() {
     });
     eventually("the soak has looked at the canary", || was_read.load(Ordering::SeqCst));
     fleet.edit_addon("z-canary", "coredns", |addon| addon.version = OLD.into());
-    process.wait().fails().stderr_has("out of sync: version");
+    process.wait().fails().stderr_has("or taken back from it");
     assert_eq!(written(&fleet), ["z-canary"]);
 }

@@ -88,20 +88,20 @@ fn a_move_whose_new_half_cannot_be_read_keeps_the_old_one() {
 }
 
 #[test]
-fn a_run_with_only_removals_left_does_not_pass_a_sick_wave() {
-    for sick in ["z-canary", "c"] {
+fn a_run_with_only_removals_left_does_not_pass_an_unhealthy_wave() {
+    for unhealthy in ["z-canary", "c"] {
         let mut fleet = Fleet::in_three_waves();
         fleet.declare("eksAddons: [{name: coredns, placement: main}, {name: metrics-server, clusters: [c]}]").settle();
-        sicken(&mut fleet.declare("eksAddons: [{name: coredns, placement: main}]").state(), sick);
-        fleet.try_apply().fails().stderr_has("the removals were not started");
+        degrade(&mut fleet.declare("eksAddons: [{name: coredns, placement: main}]").state(), unhealthy);
+        fleet.try_apply().fails().stderr_has("of the removals was not started");
         assert!(fleet.writes().is_empty());
     }
 }
 
 #[test]
-fn a_targeted_removal_does_not_pass_a_sick_canary() {
+fn a_targeted_removal_does_not_pass_an_unhealthy_canary() {
     let fleet = with_leaver();
-    sicken(&mut fleet.state(), "z-canary");
+    degrade(&mut fleet.state(), "z-canary");
     apply_with(&fleet, &["--target", "leaver"]).fails().stderr_has("z-canary/addon/coredns");
     assert!(fleet.writes().is_empty());
 }
@@ -111,7 +111,26 @@ fn removals_wait_for_the_soak() {
     let mut fleet = with_leaver();
     fleet.place(&format!("{CANARY_FIRST}, rollout: {{minSuccessTime: 300ms}}"));
     let start = Instant::now();
-    fleet.try_apply().succeeds().stderr_has("Soaking for 300ms");
+    fleet.try_apply().succeeds().stderr_has("soaks for 300ms");
     assert!(start.elapsed() >= Duration::from_millis(300));
-    assert_eq!(written(&fleet), ["leaver"]);
+    assert_eq!(written(&fleet).last().unwrap(), "leaver");
+}
+
+#[test]
+fn removals_go_wave_by_wave_and_a_failed_one_stops_the_rest() {
+    let mut fleet = Fleet::in_three_waves();
+    fleet.settle().declare("eksAddons: []");
+    let waves =
+        ["z-canary", "a", "c"].map(|cluster| fleet.plan().change(&format!("{cluster}/addon/coredns"))["wave"].clone());
+    assert_eq!(waves, [1, 2, 3]);
+    apply_with(&fleet, &["--wave", "1"]).succeeds();
+    assert_eq!(written(&fleet), ["z-canary"]);
+
+    fleet.before(
+        |request, _| if request.is_write && request.cluster == "a" { denied(Service::Eks) } else { Verdict::Proceed },
+    );
+    fleet.run(&["destroy", "--auto-approve"]).fails().stderr_has("wave 3 of the removals was not started");
+    assert!(fleet.addon("c", "coredns").is_some());
+    fleet.clear_hooks();
+    fleet.apply();
 }

@@ -92,5 +92,5 @@ fn a_paused_entry_is_reported_and_neither_changed_nor_removed() {
 fn the_page_on_fleets_opens_with_a_manifest_that_plans() {
     let page = include_str!("../../../docs/fleets.md");
     let outputs = World::new().follow(page.split_once("\n## ").unwrap().0);
-    outputs[1].clone().stdout_has("6 to create").never_says("is shut");
+    outputs[1].clone().stdout_has("6 to create").never_says("is closed");
 }

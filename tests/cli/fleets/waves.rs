@@ -64,7 +64,7 @@ fn waves_pace_aks_tags_and_a_failed_canary_stops_them() {
 }
 
 #[test]
-fn a_sick_resource_with_no_placement_holds_later_waves_of_another_kind() {
+fn an_unhealthy_resource_with_no_placement_holds_later_waves_of_another_kind() {
     let mut fleet = aks_in_two_waves();
     fleet.add("eks", "taints: [{key: apart, effect: NoSelect}]");
     fleet.declare("aksTags: [{placement: main, tags: {team: core}}]\neksAddons: [{name: coredns}]");
@@ -143,4 +143,27 @@ fn a_misspelt_exclude_writes_nothing() {
     }
     apply_with(&fleet, &["--exclude", "a/addon/coredns", "--exclude", "*/runners", "--exclude", "a/tags/*"]).succeeds();
     assert_eq!(written(&fleet), ["b"]);
+}
+
+#[test]
+fn a_default_placement_paces_the_entries_that_name_none_wherever_they_reach() {
+    let mut fleet = Fleet::of(&["a"]);
+    fleet.add("z-canary", CANARY).add("outside", "taints: [{key: apart, effect: NoSelect}]");
+    fleet
+        .place("waves: [{canary: 'yes'}]")
+        .declare("eksAddons: [{name: coredns, placement: main}, {name: kube-proxy, clusters: [a]}]");
+    let unpaced = fleet.run(&["apply", "--auto-approve"]).succeeds();
+    assert!(unpaced.stdout.contains("wave 1  a\n") && unpaced.stderr.contains("Wave 1 of 2: 2/2 done"), "{unpaced}");
+
+    fleet.place("default: true, waves: [{canary: 'yes'}]").declare(
+        "eksAddons: [{name: coredns, placement: main}, {name: kube-proxy, clusters: [a]}, {name: metrics-server}, {name: vpc-cni, clusters: [outside]}]",
+    );
+    fleet.script("z-canary", "metrics-server", DEGRADES);
+    apply_with(&fleet, &["--timeout", "2s"]).fails().stderr_has("wave 2 was not started");
+    assert!(fleet.addon("outside", "metrics-server").is_none());
+    fleet.state().aws.scripts.clear();
+    fleet
+        .edit_addon("z-canary", "metrics-server", |addon| (addon.status, addon.issues) = ("ACTIVE".into(), Vec::new()));
+    fleet.apply();
+    assert!(fleet.addon("outside", "metrics-server").is_some() && fleet.addon("outside", "coredns").is_none());
 }

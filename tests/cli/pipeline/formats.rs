@@ -10,6 +10,7 @@ use crate::support::*;
 const GITHUB_LIMIT: usize = 65_536;
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is one snapshot")]
 fn a_plan_as_json() {
     assert_snapshot!(two_clouds().run(&["plan", "--target", "us", "-o", "json"]).snapshot(), @r#"
     exit code: 0
@@ -42,6 +43,7 @@ fn a_plan_as_json() {
           "address": "us/addon/coredns",
           "action": "create",
           "wave": 1,
+          "due": true,
           "diff": [
             {
               "path": "version",
@@ -69,7 +71,8 @@ fn a_plan_as_json() {
         "wait": 0,
         "inSync": 0,
         "losses": 0,
-        "adoptWithChanges": 0
+        "adoptWithChanges": 0,
+        "notDue": 0
       },
       "waves": [
         {
@@ -119,7 +122,8 @@ fn a_refusal_and_a_destroy_are_json_too() {
 #[test]
 fn a_wrong_manifest_still_gives_json_with_the_place_of_each_error() {
     let world = two_clouds();
-    let valid = json!({"formatVersion": 1, "valid": true, "stack": "platform", "warnings": [], "errors": []});
+    let valid =
+        json!({"formatVersion": 1, "valid": true, "stack": "platform", "checks": [], "warnings": [], "errors": []});
     assert_eq!(world.run(&["validate", "-o", "json"]).succeeds().json(), valid);
     assert_eq!(world.run(&["placements", "-o", "json"]).succeeds().json(), json!([]));
     declare(&world, "eksAddons: [{name: coredns, verison: latest}]");
@@ -201,7 +205,8 @@ fn a_comment_stays_within_the_limit_keeps_the_deletes_and_says_what_it_left_out(
     let clusters = many_clusters(&world, 12);
     world.manifest(&format!("{clusters}eksAddons: [{{name: metrics-server, clusters: [c-9]}}]"));
     world.apply();
-    let tags: Vec<_> = (0..45).map(|key| format!("key-{key}: 'x${{cluster.name}} {}'", "é".repeat(200))).collect();
+    let tags: Vec<_> =
+        (0..45).map(|key| format!("key-{key}: '${{cluster.name}}x${{cluster.name}}x {}'", "é".repeat(200))).collect();
     world.manifest(&format!("{clusters}eksAddons: [{{name: coredns, tags: {{{}}}}}]", tags.join(", ")));
 
     assert!(world.run(&["plan"]).succeeds().stdout.chars().count() > GITHUB_LIMIT);

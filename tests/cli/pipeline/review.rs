@@ -41,8 +41,8 @@ fn the_policy_check_of_the_guide_stops_an_admin_policy_in_production() {
     let script =
         guide.split("## Policy checks").nth(1).unwrap().split("```").nth(1).unwrap().strip_prefix("sh").unwrap();
     let world = two_clouds();
-    let passes = |env: &str, action: &str| {
-        let role = format!("{{policy: {{Statement: {{Effect: Allow, Action: {action}, Resource: '*'}}}}}}");
+    let allowing = |actions: &str| format!("{{policy: {{Statement: {{Effect: Allow, {actions}, Resource: '*'}}}}}}");
+    let passes = |env: &str, role: &str| {
         declare(
             &world,
             &format!("eksAddons: [{{name: eks-pod-identity-agent}}, {{name: aws-ebs-csi-driver, role: {role}}}]"),
@@ -54,8 +54,13 @@ fn the_policy_check_of_the_guide_stops_an_admin_policy_in_production() {
         assert!(output.stderr.is_empty(), "this test needs jq: {output:?}");
         output.status.success()
     };
-    assert!(!passes("prod", "'*'") && !passes("prod", "['kms:Decrypt', '*']"));
-    assert!(passes("prod", "'kms:Decrypt'") && passes("dev", "'*'"));
+    let by_arn = "{policyArns: ['arn:aws:iam::aws:policy/AdministratorAccess']}".to_owned();
+    for admin in
+        ["Action: '*'", "Action: ['kms:Decrypt', '*']", "NotAction: 's3:*'"].map(allowing).iter().chain([&by_arn])
+    {
+        assert!(!passes("prod", admin) && passes("dev", admin), "{admin}");
+    }
+    assert!(passes("prod", &allowing("Action: 'kms:Decrypt'")));
 }
 
 #[test]
@@ -72,6 +77,9 @@ fn labels_narrow_a_run_and_never_turn_into_a_delete() {
         world.run(&[command, &["-l", "canary=true"]].concat()).succeeds().says("c-1").never_says("c-2");
     }
     world.run_read_only(&["apply", "--auto-approve", "-l", "canary=True"]).fails().says("matches no cluster");
+    for misspelt in ["canry!=true", "canary!=ture", "!canry"] {
+        world.run_read_only(&["destroy", "--auto-approve", "-l", misspelt]).fails().says("and there are none");
+    }
     world.run_read_only(&["destroy", "--auto-approve", "-l", ""]).fails().says("is no label selector");
 
     world.run(&["plan", "-l", "canary=true", "--out", "plan.json"]).succeeds();

@@ -131,11 +131,11 @@ fn a_name_that_the_user_chose_hides_nothing() {
           - name: in
             type: ingress
             mode: standalone
-            ingress: [{name: external-secrets, ports: [{port: 80, backend: 'hook.default.svc.cluster.local:80'}]}]
+            ingress: [{name: external-secrets, ports: [{port: 80, backend: 'hook.example.com:80'}]}]
           - {name: out, type: egress, mode: standalone, egress: [{name: onepassword, ip: 100.64.0.9, ports: [443]}]}
         ",
     );
-    world.plan().says("port 80 to hook.default").says("100.64.0.9 port 443").never_says("(sensitive)");
+    world.plan().says("port 80 to hook.example").says("100.64.0.9 port 443").never_says("(sensitive)");
 }
 
 /// Release 0.2.0 made these files, so they are never regenerated. It hid an entry named `onepassword`, showed

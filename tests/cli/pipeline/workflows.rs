@@ -50,3 +50,14 @@ fn the_plan_step_tells_changes_from_failure_and_the_apply_step_applies_its_plan(
     assert_eq!(run_step(&world, "plan", "Plan"), Some(0));
     assert_eq!(run_step(&world, "apply", "Refuse losses"), Some(1));
 }
+
+#[test]
+fn the_apply_step_takes_not_due_for_a_success_and_nothing_else() {
+    let world = two_clouds();
+    declare(&world, "eksAddons: [{name: coredns}]\nfreezes: [{from: 2020-01-01, to: 2999-12-31, zone: UTC}]");
+    assert_eq!(run_step(&world, "plan", "Plan"), Some(0));
+    assert_eq!(run_step(&world, "apply", "Apply"), Some(0));
+    assert!(world.read("summary").contains("frozen") && world.writes().is_empty());
+    deny_eks(&world, "not yours");
+    assert_eq!(run_step(&world, "apply", "Apply"), Some(1));
+}

@@ -21,8 +21,9 @@ fn make_by_hand(site: &Site) -> Value {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn what_the_manifest_leaves_out_or_drops_is_as_the_live_group_had_it() {
-    let site = Site::on(|world| world.private_kube("prod")).unwrap_or_else(Site::stand_in);
+    let site = Site::on(|world| world.private_kube("prod"));
     let site = with_operator(site);
     let (shop, spec) = (add_backend(&site), make_by_hand(&site));
     site.declare(&format!("{INGRESS}, {WEB}, replicas: 1, image: example.com/proxy:7"));

@@ -15,8 +15,9 @@ fn spread_keys(kube: &Cluster) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_new_group_has_both_unless_its_class_or_another_budget_says_otherwise() {
-    let site = Site::real().unwrap_or_else(Site::stand_in);
+    let site = Site::real();
     site.declare("type: egress").apply();
     assert_eq!(spread_keys(&site.kube), ["kubernetes.io/hostname"]);
     let selector = json!({"matchLabels": site.template()["metadata"]["labels"]});

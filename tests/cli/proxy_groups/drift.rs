@@ -20,8 +20,9 @@ const FULL_CLASS: &str = "statefulSet: {labels: {tier: edge}, pod: {
       resources: {requests: {cpu: 0.5, memory: 1024Mi}, limits: {cpu: 2000m, memory: 1.5Gi}}}}}";
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_class_is_honoured_and_what_the_server_makes_of_it_is_no_drift() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare_with_class(GROUP, FULL_CLASS).apply();
     let pod = &site.template()["spec"];
     assert_eq!(
@@ -52,8 +53,9 @@ fn a_class_is_honoured_and_what_the_server_makes_of_it_is_no_drift() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn edits_to_our_fields_are_put_back_and_others_survive() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare_with_class(GROUP, "statefulSet: {labels: {tier: edge}, pod: {nodeSelector: {pool: edge}}}").apply();
     let mut containers = site.template()["spec"]["containers"].clone();
     containers[0]["env"].as_array_mut().unwrap().push(json!({"name": "THEIRS", "value": "1"}));
@@ -107,8 +109,9 @@ fn edits_to_our_fields_are_put_back_and_others_survive() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_edited_port_number_is_put_back_even_by_a_run_that_is_stopped() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(GROUP).apply();
     let spec = || site.kube.get("Service", "out-db")["spec"].clone();
     let (before, theirs) = (spec(), json!({"name": "theirs", "port": 99, "protocol": "TCP", "targetPort": 99}));
@@ -166,8 +169,9 @@ fn race(site: &Site, kind: &str, name: &str, patch: Value) {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_edit_made_during_the_apply_is_not_overwritten_unseen() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("type: egress, replicas: 0").apply();
     race(&site, "StatefulSet", "out", json!({"spec": {"minReadySeconds": 5}}));
     site.declare("type: egress, replicas: 0, hostnamePrefix: new")
@@ -178,8 +182,9 @@ fn an_edit_made_during_the_apply_is_not_overwritten_unseen() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_object_made_during_the_apply_is_not_taken_over() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     race(&site, "ServiceAccount", "out", json!({"metadata": {"labels": {"theirs": "yes"}}}));
     site.declare("type: egress").try_apply().fails().says("was not made for this group");
     assert_eq!(site.kube.get("ServiceAccount", "out")["metadata"]["labels"], json!({"theirs": "yes"}));

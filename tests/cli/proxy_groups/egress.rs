@@ -27,8 +27,9 @@ fn pod_ports(site: &Site, service: &str) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn port_numbers_stay_as_entries_come_and_go() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(&group(&[DB, DNS]))
         .apply()
         .says(&format!("out-db.{}.svc.cluster.local port 5432", site.kube.namespace));
@@ -56,7 +57,8 @@ fn port_numbers_stay_as_entries_come_and_go() {
         .iter()
         .map(|write| format!("{} {}", write.method, write.path.rsplit('/').next().unwrap()))
         .collect();
-    assert_eq!(order, ["DELETE out-db", "PATCH out-egress-config", "PATCH out-cache", "PATCH trueup-proxygroup-out"]);
+    let anchor = "PATCH trueup-proxygroup-out";
+    assert_eq!(order, [anchor, "DELETE out-db", "PATCH out-egress-config", "PATCH out-cache", anchor]);
     assert_eq!((pod_ports(&site, "out-cache"), pod_ports(&site, "out-dns")), (vec![10003], vec![10001, 10002]));
     assert_eq!(site.template(), template);
 

@@ -19,8 +19,9 @@ fn advertised(site: &Site) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_standalone_entry_gets_a_certificate_and_keeps_it_until_it_goes() {
-    let site = Site::real().unwrap_or_else(Site::stand_in);
+    let site = Site::real();
     site.kube.actors(|actors| actors.advertise_needs_restart = true);
     site.declare(STANDALONE).apply().says("open https://web.tail1234.ts.net").says("every Secret of namespace");
     assert_eq!(site.tailnet().services["svc:web"].ports, ["tcp:443"]);

@@ -6,8 +6,9 @@ use trueup::sandbox::actors::PodFailure;
 use super::*;
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_new_group_gets_its_objects_and_one_key_a_replica() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare_with_class("type: egress", "statefulSet: {annotations: {owner: platform}}");
     site.kube.actors(|actors| actors.logins_left = Some(0));
     assert_eq!(site.plan().changes(), [format!("create {OUT}")]);
@@ -50,8 +51,9 @@ fn a_new_group_gets_its_objects_and_one_key_a_replica() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn scaling_touches_only_the_replicas_that_come_or_go() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("type: egress").apply();
     let (template, pod) = (site.template(), site.kube.get("Pod", "out-0")["metadata"]["uid"].clone());
 
@@ -167,8 +169,9 @@ fn a_pod_that_cannot_start_fails_the_apply_with_the_reason() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn pod_security_refuses_egress_pods_until_the_cure_and_admits_ingress_pods() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let enforce = |level: &str| {
         let labels = json!({"pod-security.kubernetes.io/enforce": level});
         site.kube.patch("Namespace", &site.kube.namespace, json!({"metadata": {"labels": labels}}));

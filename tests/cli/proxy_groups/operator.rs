@@ -29,8 +29,9 @@ pub fn add_backend(site: &Site) -> Cluster {
 
 /// One test, since a server of its own takes seconds to start.
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_group_is_made_changed_replaced_and_removed_against_the_crds() {
-    let Some(site) = Site::on(|world| world.private_kube("prod")).map(with_operator) else { return };
+    let site = with_operator(Site::on(|world| world.private_kube("prod")));
     let class = "metrics: {enable: true}, staticEndpoints: {nodePort: {ports: [{port: 30000, endPort: 30010}]}}, statefulSet: {pod: {
         tolerations: [{key: edge, operator: Exists}],
         tailscaleContainer: {debug: {enable: true}, env: [{name: PORT, value: 8080}], resources: {requests: {cpu: 0.5}}}}}";

@@ -37,8 +37,9 @@ fn a_copied_label_does_not_get_an_object_deleted() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_released_group_keeps_running_and_another_stack_can_adopt_it() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let group =
         "type: ingress, replicas: 1, ingress: [{name: web, ports: [{port: 80, backend: 'web.example.com:80'}]}]";
     site.declare(group).apply();

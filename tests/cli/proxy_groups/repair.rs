@@ -34,8 +34,9 @@ fn apply_with_login(site: &Site) {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_deleted_device_is_replaced() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("type: egress").apply();
     let (deleted, kept) = (site.device_of(0), site.device_of(1));
     site.state().tailnet.devices.remove(&deleted);

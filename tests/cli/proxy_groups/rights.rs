@@ -5,8 +5,9 @@ use super::*;
 const PAGE: &str = include_str!("../../../docs/kubernetes-access.md");
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn the_documented_roles_are_enough_to_plan_and_to_apply() {
-    let Some(site) = Site::on(|world| world.private_kube("prod")) else { return };
+    let site = Site::on(|world| world.private_kube("prod"));
     site.kube.install_operator();
     site.kube.install_service_monitor_crd();
     site.use_kube_token(NAMESPACE_TOKEN);

@@ -68,8 +68,9 @@ fn break_first_pod(site: &Site) {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_change_is_tried_on_the_broken_pod_before_the_only_one_that_serves() {
-    let site = Site::real().unwrap_or_else(Site::stand_in);
+    let site = Site::real();
     break_first_pod(&site);
     let serving = site.pod_uid(1);
     for change in ["image: example.com/broken:2", "image: example.com/broken:2, replicas: 1"] {

@@ -208,6 +208,7 @@ fn a_group_whose_namespace_was_deleted_does_not_count_as_serving() {
     declare(&world, "net", &["name: in, clusters: [a]"]);
     let refusal = world.run_read_only(&["apply", "--auto-approve"]).fails();
     refusal.says("svc:web loses its last host, since b/in no longer exists").says("--allow-delete");
+    world.run_read_only(&["apply", "--auto-approve", "--target", "a"]).fails().says("svc:web loses its last host");
     world.apply();
 }
 

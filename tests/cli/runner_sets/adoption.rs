@@ -39,8 +39,9 @@ pub fn helm_install(site: &Site, fields: &str) {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_helm_release_is_adopted_in_place_without_a_restart() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let fields = format!("{FROM_ENV}, {DIND}");
     helm_install(&site, &fields);
     let (before, listener) = (site.set(), site.listener_uid());
@@ -63,8 +64,9 @@ fn a_helm_release_is_adopted_in_place_without_a_restart() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn what_the_entry_leaves_out_stays_as_helm_wrote_it() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.kube.apply("ConfigMap", "ca", json!({"data": {"ca.crt": "…"}}));
     let tls = "githubServerTLS: {certificateFrom: {configMapKeyRef: {name: ca, key: ca.crt}}}";
     let template =
@@ -80,8 +82,9 @@ fn what_the_entry_leaves_out_stays_as_helm_wrote_it() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn what_was_declared_and_then_dropped_is_cleared_although_helm_wrote_it_first() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let fields = format!("{DIND}, proxy: {{http: {{url: 'http://proxy:3128'}}}}");
     helm_install(&site, &fields);
     site.declare(&fields).apply();
@@ -99,8 +102,9 @@ fn what_was_declared_and_then_dropped_is_cleared_although_helm_wrote_it_first() 
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_export_plans_as_adoptions_that_change_nothing() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let metadata = "labels: {team: core}, resourceMeta: {ephemeralRunner: {labels: {pool: spot}}}";
     helm_install(&site, &format!("{FROM_ENV}, {DIND}, {metadata}"));
     let spec = site.set()["spec"].clone();
@@ -112,8 +116,9 @@ fn an_export_plans_as_adoptions_that_change_nothing() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_released_set_passes_whole_to_another_stack() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("maxRunners: 5").apply();
     site.run(&["destroy", "--release", "--auto-approve"]).succeeds();
     for fields in ["maxRunners: 5", ""] {
@@ -125,8 +130,9 @@ fn a_released_set_passes_whole_to_another_stack() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn helms_token_is_not_left_beside_an_apps_values() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     let app = "githubConfigSecret: {github_app_id: 1, github_app_installation_id: 2, github_app_private_key: {fromEnv: GH_TOKEN}}";
     helm_install(&site, FROM_ENV);
     site.declare(FROM_ENV).apply();

@@ -7,7 +7,7 @@ const CONTROLLER: &str = "arc-gha-rs-controller";
 
 #[test]
 fn a_missing_crd_is_named_and_an_upgrade_loses_no_set_for_good() {
-    let site = Site::on(|world| Some(world.kube("prod").within("runners"))).unwrap();
+    let site = Site::on(|world| world.kube("prod").within("runners"));
     site.declare_none().assert_in_sync();
     site.declare(FROM_ENV).refuses("no AutoscalingRunnerSet CRD");
     site.kube.install_runner_controller("0.13.1");

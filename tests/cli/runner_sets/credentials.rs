@@ -54,8 +54,9 @@ fn a_variable_is_needed_only_to_save_a_plan_or_to_apply() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_token_gives_way_to_an_app_and_then_to_an_existing_secret() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(FROM_ENV).apply();
     site.set_env("APP_KEY", "line one\nline two\n");
     site.declare("githubConfigSecret: {github_app_id: 0042, github_app_installation_id: 77, github_app_private_key: {fromEnv: APP_KEY}}");
@@ -88,7 +89,8 @@ fn the_old_credentials_stay_until_the_set_has_left_its_old_url() {
     site.set_env("GH_TOKEN", "for-the-other-organization");
     site.clear_log();
     site.declare(&format!("{FROM_ENV}, githubConfigUrl: 'https://github.com/other'")).apply();
-    assert_eq!(site.writes()[0].method, "DELETE");
+    let past_the_anchor = site.writes().into_iter().find(|write| !write.path.ends_with("-gha-rs-manager"));
+    assert_eq!(past_the_anchor.unwrap().method, "DELETE");
     assert_eq!(site.kube.secret(WRITTEN, "github_token").unwrap(), "for-the-other-organization");
 }
 

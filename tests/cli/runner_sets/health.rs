@@ -37,8 +37,9 @@ fn runners_that_cannot_start_fail_the_apply_though_an_earlier_one_still_runs_a_j
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_new_credential_restarts_the_listener_and_one_that_github_refuses_fails() {
-    let site = Site::real().unwrap_or_else(Site::stand_in);
+    let site = Site::real();
     site.kube.actors(|actors| _ = actors.refused_github_tokens.insert("oops".into()));
     site.declare(FROM_ENV).apply();
     let (listener, pod) = (site.listener_uid(), site.pod());

@@ -14,8 +14,9 @@ fn writes(site: &Site) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_set_is_written_after_what_it_needs_and_is_ready_once_its_listener_runs() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(&format!("{FROM_ENV}, minRunners: 2, maxRunners: 5, runnerGroup: builders"));
     assert_eq!(site.plan().changes(), [format!("create {LINUX}")]);
     site.apply();
@@ -59,14 +60,15 @@ fn a_set_is_written_after_what_it_needs_and_is_ready_once_its_listener_runs() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_edit_is_made_in_place_and_waits_for_the_new_listener() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("maxRunners: 5, minRunners: 1").apply();
     let (set, listener) = (site.set()["metadata"]["uid"].clone(), site.listener_uid());
     site.clear_log();
     assert_eq!(site.declare("maxRunners: 9").diff(), ["maxRunners 5 -> 9", "minRunners 1 -> null"]);
     site.apply();
-    assert_eq!(writes(&site), ["PATCH autoscalingrunnersets/linux"]);
+    assert_eq!(writes(&site), ["PATCH roles/linux-gha-rs-manager", "PATCH autoscalingrunnersets/linux"]);
     assert_eq!(site.set()["metadata"]["uid"], set);
     assert_ne!(site.listener_uid(), listener);
 }
@@ -97,8 +99,9 @@ fn a_set_that_github_does_not_register_fails_and_points_to_the_logs() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_delete_takes_the_set_first_and_waits_for_running_jobs() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(&format!("{FROM_ENV}, {KUBERNETES_MODE}")).apply();
     site.kube.actors(|actors| actors.busy_runner_sets = ["linux".into()].into());
     let before = objects(&site.kube);
@@ -121,8 +124,9 @@ fn a_delete_takes_the_set_first_and_waits_for_running_jobs() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_change_of_mode_swaps_the_accounts_and_leaves_no_finalizer_hanging() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("containerMode: {type: dind}").apply();
     site.declare(KUBERNETES_MODE).apply();
     assert_eq!(
@@ -146,8 +150,9 @@ fn a_change_of_mode_swaps_the_accounts_and_leaves_no_finalizer_hanging() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_new_group_and_labels_are_one_replacement() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("").apply();
     site.declare("runnerGroup: gpu, scaleSetLabels: [x64, large]");
     site.run_read_only(&["apply", "--auto-approve"]).fails().says("--allow-delete");

@@ -7,8 +7,9 @@ const PROXY: &str = "proxy: {https: {url: 'http://proxy:3128', credentialSecretR
 const PROXY_SECRET: &str = "linux-gha-rs-https-proxy";
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn legacy_and_foreign_annotations_survive_an_update_and_are_no_drift() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.set_env("PROXY_PASSWORD", "first");
     site.declare(PROXY).apply();
     assert!(site.writes().iter().all(|write| !write.body.contains("-hash")));
@@ -36,8 +37,9 @@ fn legacy_and_foreign_annotations_survive_an_update_and_are_no_drift() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_object_that_cannot_be_changed_in_place_is_replaced_once() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare(FROM_ENV).apply();
     let secret = "linux-gha-rs-github-secret";
     let old =
@@ -53,8 +55,9 @@ fn an_object_that_cannot_be_changed_in_place_is_replaced_once() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn an_edit_to_what_is_declared_is_put_back() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("maxRunners: 5").apply();
     let rules = site.kube.get("Role", "linux-gha-rs-manager")["rules"].clone();
     site.kube.patch(SET, "linux", json!({"spec": {"maxRunners": 50, "minRunners": 1}}));
@@ -73,8 +76,9 @@ fn an_edit_to_what_is_declared_is_put_back() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn the_controllers_copies_of_our_labels_are_never_taken_for_ours() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.declare("").apply();
     let copy =
         site.kube.list("Role").into_iter().find(|role| role["metadata"]["name"] != "linux-gha-rs-manager").unwrap();
@@ -92,7 +96,7 @@ fn another_stacks_set_is_an_error_that_names_it() {
     let site = Site::stand_in();
     site.declare("").apply();
     let owner = &site.kube.get("Role", "linux-gha-rs-manager")["metadata"]["annotations"]["trueup/owner"];
-    assert_eq!(owner, "ci v1 parts:1 sum:dc720b10 on-remove:delete");
+    assert!(owner.as_str().unwrap().starts_with("ci v3 parts:1 "), "{owner}");
     site.manifest(&site.read("trueup.yaml").replace("stack: ci", "stack: rival"));
     site.refuses("stack ci owns it");
     site.manifest(&manifest("").replace("stack: ci", "stack: rival"));

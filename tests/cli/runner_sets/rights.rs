@@ -5,8 +5,9 @@ use super::*;
 const PAGE: &str = include_str!("../../../docs/runner-sets.md");
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn the_documented_roles_are_enough_to_plan_and_to_apply() {
-    let Some(site) = Site::on(|world| world.private_kube("prod")) else { return };
+    let site = Site::on(|world| world.private_kube("prod"));
     site.kube.install_runner_controller("0.14.2");
     site.use_kube_token(NAMESPACE_TOKEN);
     grant(&site.kube, documented_role(PAGE, "trueup-runner-sets-plan"));

@@ -66,8 +66,9 @@ fn apply_values(site: &Site, values: &str) {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_values_file_pastes_in() {
-    let Some(site) = Site::real() else { return };
+    let site = Site::real();
     site.kube.apply("ConfigMap", "ca", json!({"data": {"ca.crt": "…"}}));
     apply_values(&site, VALUES_FILE);
     let (set, pod) = (site.set(), site.pod());

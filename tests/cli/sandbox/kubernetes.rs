@@ -53,11 +53,13 @@ fn check_server_side_apply(world: &World, cluster: &Cluster) {
 fn the_stand_in_applies_as_a_real_server_does() {
     let world = World::new();
     check_server_side_apply(&world, &world.kube("prod"));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn a_real_server_applies_as_the_stand_in_does() {
     let world = World::new();
-    let Some(real) = world.real_kube("prod") else {
-        return;
-    };
-    check_server_side_apply(&world, &real);
+    check_server_side_apply(&world, &world.real_kube("prod"));
 }
 
 fn give_key(world: &World, cluster: &Cluster, secret: &str) {
@@ -141,19 +143,20 @@ fn check_pods(world: &World, cluster: &Cluster) {
 fn pods_log_in_roll_and_ask_for_a_new_key() {
     let world = World::new();
     check_pods(&world, &world.kube("prod"));
-    let world = World::new();
-    let Some(real) = world.real_kube("prod") else {
-        return;
-    };
-    check_pods(&world, &real);
 }
 
 #[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn pods_behave_the_same_on_a_real_server() {
+    let world = World::new();
+    check_pods(&world, &world.real_kube("prod"));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
 fn a_real_pod_security_refusal_becomes_an_event() {
     let world = World::new();
-    let Some(cluster) = world.real_kube("prod") else {
-        return;
-    };
+    let cluster = world.real_kube("prod");
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     cluster.patch("Namespace", &cluster.namespace, json!({"metadata": {"labels": labels}}));
     apply_proxy(&cluster, "tailscale:1");
@@ -206,11 +209,13 @@ fn the_runner_controller_registers_a_set_and_deletes_one_of_another_version() {
     let cluster = world.kube("prod");
     cluster.install_runner_controller(CONTROLLER_VERSION);
     check_runner_controller(&world, &cluster);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn the_runner_controller_behaves_the_same_on_a_real_server() {
     let world = World::new();
-    let Some(real) = world.runner_kube("prod") else {
-        return;
-    };
-    check_runner_controller(&world, &real);
+    check_runner_controller(&world, &world.runner_kube("prod"));
 }
 
 fn check_operator(world: &World, cluster: &Cluster) {
@@ -242,9 +247,11 @@ fn check_operator(world: &World, cluster: &Cluster) {
 fn the_operator_readies_a_group_once_its_class_exists() {
     let world = World::new();
     check_operator(&world, &world.kube("prod"));
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn the_operator_behaves_the_same_on_a_real_server() {
     let world = World::new();
-    let Some(real) = world.private_kube("prod") else {
-        return;
-    };
-    check_operator(&world, &real);
+    check_operator(&world, &world.private_kube("prod"));
 }

@@ -32,6 +32,8 @@ fn bash_offers_clusters_and_addresses_and_still_the_flags() {
         (&["apply", "--exclude", "=", "prod-us/"], "prod-us/addon/coredns prod-us/addon/vpc-cni"),
         (&["describe", "-v", "prod-e"], "prod-eu/tags"),
         (&["describe", "-f", "other.yaml", "--var", "other", "=", "adot", "prod-us/addon/a"], "prod-us/addon/adot"),
+        (&["rollback", "pr"], "prod-eu prod-us"),
+        (&["sandbox", "degrade", "coredns", "--cluster", "prod-u"], "prod-us"),
         (&["describe", "-o", "j"], "json"),
         (&["plan", "--targ"], "--target"),
     ] {

@@ -82,3 +82,20 @@ fn the_commands_of_the_getting_started_guide_work() {
     outputs.pop().unwrap().says("--allow-delete");
     world.run(&["plan", "--sandbox", "--detailed-exitcode"]).succeeds();
 }
+
+#[test]
+fn the_example_that_rolls_itself_back_does_as_its_comments_say() {
+    let (world, example) = (World::new(), include_str!("../../../examples/self-rollback.yaml"));
+    world.write("examples/self-rollback.yaml", example);
+    let commands: Vec<_> = example.lines().filter_map(|line| line.strip_prefix("#   ")).collect();
+    let outputs = world.follow(&format!("```sh\n{}\n```", commands.join("\n")));
+    outputs[2]
+        .clone()
+        .says("the check pager fails")
+        .says("was rolled back")
+        .never_says("interrupted")
+        .never_says("trueup rollback");
+    outputs[3].clone().says("is held");
+    let upgraded = ["-f", "examples/self-rollback.yaml", "--var", "coredns=v1.11.4-eksbuild.10"];
+    world.run(&[&["plan", "--sandbox", "--detailed-exitcode"][..], &upgraded].concat()).succeeds();
+}

@@ -32,15 +32,23 @@ fn the_completions_and_the_schema_are_current() {
     }
 }
 
+/// It has what each apply prints after its plan.
 #[test]
-fn the_picture_in_the_readme_is_a_real_plan() {
+fn the_picture_in_the_readme_is_a_real_rollout() {
     let world = World::new();
-    world.manifest(include_str!("../../../docs/picture/before.yaml"));
+    world.manifest(include_str!("../../../examples/self-rollback.yaml"));
     world.run(&["apply", "--sandbox", "--auto-approve"]).succeeds();
-    world.manifest(include_str!("../../../docs/picture/after.yaml"));
-    let plan = world.run(&["plan", "--sandbox", "--color", "always"]).succeeds().stdout;
+    world.run(&["sandbox", "degrade", "coredns", "--check", "pager"]).succeeds();
+    let mut screen = String::new();
+    for version in ["v1.11.4-eksbuild.2", "v1.11.4-eksbuild.10"] {
+        let variable = format!("coredns={version}");
+        let apply = world.run(&["apply", "--sandbox", "--auto-approve", "-q", "--color", "always", "--var", &variable]);
+        let (_, result) = apply.stdout.rsplit_once("\n\n").unwrap();
+        let errors: String = apply.stderr.split_inclusive('\n').filter(|line| line.contains("error")).collect();
+        screen += &format!("$ trueup apply --var {variable}\n…\n{result}{errors}\n");
+    }
     let terminal = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE);
-    assert_current("docs/picture/plan.svg", &terminal.render_svg(&format!("$ trueup plan\n{}", plan.trim_end())));
+    assert_current("docs/picture/rollout.svg", &terminal.render_svg(screen.trim_end()));
 }
 
 fn find_undescribed(schema: &Value, path: &str, found: &mut Vec<String>) {

@@ -16,7 +16,7 @@ fn check_help(world: &World, command: &[&str]) -> usize {
 
 #[test]
 fn every_command_has_an_example_in_its_help() {
-    assert_eq!(check_help(&World::new(), &[]), 23);
+    assert_eq!(check_help(&World::new(), &[]), 25);
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_difference_that_a_tag_explains_becomes_a_selector() {
         world.tag_eks(&cluster, &[("env", env), ("Name", &cluster), ("owner", "core")]);
         let version = if env == "prod" { "v1.11.3-eksbuild.1" } else { "v1.11.4-eksbuild.2" };
         world.install_addon(&cluster, "coredns", version);
-        if env != "dev" {
+        if env != "dev" && number != 12 {
             world.install_addon(&cluster, "vpc-cni", "v1.19.2-eksbuild.1");
         }
         if number <= 4 {
@@ -72,12 +72,17 @@ fn a_difference_that_a_tag_explains_becomes_a_selector() {
     }
     world.run(&INIT).succeeds().never_says("warning");
     let written = world.read("trueup.yaml");
-    for part in ["selector: {env: prod}", "selector: {env: [prod, staging]}", "clusters: [c-1, c-2, c-3, c-4]"] {
+    for part in [
+        "selector: {env: prod}",
+        "selector: {env: [prod, staging]}",
+        "except: [c-12]",
+        "clusters: [c-1, c-2, c-3, c-4]",
+    ] {
         assert!(written.contains(part), "{part} in {written}");
     }
     assert_eq!(written.matches("labels: {env: ").count(), 12, "{written}");
     assert_only_adoptions(&world, &written);
-    assert_eq!(world.plan().changes().len(), 12 + 8 + 4);
+    assert_eq!(world.plan().changes().len(), 12 + 7 + 4);
 }
 
 #[test]

@@ -285,3 +285,14 @@ fn an_update_for_the_next_minor_adds_its_key_once_for_all_clusters() {
     world.state().aws.cluster("c-2").version = "1.33".into();
     world.apply();
 }
+
+#[test]
+fn a_key_is_added_for_a_cluster_that_is_there_already_and_never_for_one_outside_the_scope() {
+    let world = two_clusters("eksAddons: [{name: kube-proxy, version: {'1.32': v1.32.0-eksbuild.2}}]");
+    world.state().aws.cluster("b").version = "1.33".into();
+    let update = |target| world.run(&["outdated", "--kubernetes", "1.33", "--update", "default", "--target", target]);
+    update("a").succeeds().says("would pin it on b");
+    assert!(!world.read("trueup.yaml").contains("1.33"));
+    update("b").succeeds();
+    world.apply();
+}

@@ -178,3 +178,59 @@ fn the_time_is_the_servers_and_the_sandbox_can_move_it() {
     world.run(&["sandbox", "advance", "9000y"]).fails().says("at most 100 years");
     assert_eq!(time_of(world.run(&["apply", "--sandbox", "--auto-approve", "-o", "json"])), 2);
 }
+
+#[test]
+fn a_bad_change_of_any_kind_can_be_rehearsed_and_rolls_itself_back() {
+    let runners = "namespace: arc, githubConfigUrl: 'https://github.com/acme', githubConfigSecret: app, runnerGroup: '${cluster.name}'";
+    let runner_pod = "template: {spec: {containers: [{name: runner, image: 'example.com/runner:${var.n}'}]}}";
+    let check = |name: &str, entries: &str| {
+        let world = World::new();
+        world.manifest(&format!(
+            "
+            stack: s
+            vars: {{n: 2}}
+            clusters: [{{name: a, eks: {{region: {REGION}}}, kube: cloud}}, {{name: b, eks: {{region: {REGION}}}, kube: cloud}}]
+            placements: [{{name: all, default: true, waves: [1], rollout: {{onFailure: rollback}}}}]
+            {entries}
+            "
+        ));
+        let outputs = world.follow(&format!(
+            "```sh
+            trueup apply
+            trueup sandbox degrade {name} --cluster a
+            trueup apply --var n=3 --timeout 20s  # exits 1
+            trueup plan --detailed-exitcode
+            trueup sandbox heal {name}
+            trueup apply --var n=3 --retry
+            trueup plan --var n=3 --detailed-exitcode
+            ```"
+        ));
+        outputs[2].clone().says("wave 1 was rolled back");
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            check("coredns", "eksAddons: [{name: coredns, configurationValues: {replicaCount: '${var.n}'}}]")
+        });
+        scope.spawn(|| {
+            check(
+                "proxygroup/out",
+                "proxyGroups: [{name: out, type: egress, image: 'tailscale/tailscale:v1.102.${var.n}'}]",
+            )
+        });
+        check("runners/linux", &format!("runnerScaleSets: [{{name: linux, minRunners: 1, {runners}, {runner_pod}}}]"));
+    });
+}
+
+#[test]
+fn outdated_and_status_show_the_images_of_proxy_groups_and_runner_sets() {
+    let world = World::new();
+    for (example, image) in [("egress", "v1.102.3"), ("runners", "actions-runner")] {
+        let file = super::in_repository(&format!("examples/{example}.yaml"));
+        let run = |arguments: &[&str]| {
+            world.run(&[arguments, &["--sandbox", "-f", file.to_str().unwrap()]].concat()).succeeds()
+        };
+        run(&["apply", "--auto-approve"]);
+        run(&["status"]).stdout_has(image);
+        run(&["outdated"]).stdout_has(image).never_says("0 of 0");
+    }
+}

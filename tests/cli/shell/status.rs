@@ -28,6 +28,7 @@ fn mixed() -> World {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is two snapshots")]
 fn it_shows_the_unhealthy_first_and_ends_with_counts() {
     let world = mixed();
     assert_snapshot!(world.run_read_only(&["status"]).snapshot(), @r"
@@ -49,6 +50,7 @@ fn it_shows_the_unhealthy_first_and_ends_with_counts() {
     us/addon/kube-proxy              -                   absent     to create
 
     Live: 2 aksTags, 3 eksAddons.
+    Kubernetes: 1.32.
     Stack platform: 2 in sync, 2 out of sync.
     1 unhealthy, 4 healthy.
     --- stderr
@@ -57,6 +59,7 @@ fn it_shows_the_unhealthy_first_and_ends_with_counts() {
     exit code: 0
     --- stdout
     {
+      "checks": [],
       "counts": {
         "eksAddons": 1
       },
@@ -72,12 +75,14 @@ fn it_shows_the_unhealthy_first_and_ends_with_counts() {
           "healthy": true,
           "inSync": false,
           "kind": "eksAddons",
+          "kubernetes": "1.32",
           "owners": [
             "platform"
           ],
           "version": "v1.11.3-eksbuild.1"
         }
       ],
+      "rollouts": [],
       "stack": "platform",
       "unhealthy": 0,
       "warnings": []
@@ -129,4 +134,21 @@ fn an_unreadable_cluster_is_an_error_beside_the_rest() {
     deny_eks(&world, "not yours");
     let output = world.run(&["status"]).fails().stdout_has("eu/tags").stdout_has("Incomplete: 1 error.");
     output.stderr_has("not yours").never_says("absent");
+}
+
+#[test]
+fn many_clusters_are_named_by_their_labels_beside_their_kubernetes_version() {
+    let world = World::new();
+    let cluster = |number: usize| {
+        world.eks(&format!("c{number}"));
+        format!(
+            "{{name: c{number}, eks: {{region: {REGION}}}, labels: {{env: {}}}}}",
+            if number < 3 { "dev" } else { "prod" }
+        )
+    };
+    let clusters = (0..24).map(cluster).collect::<Vec<_>>().join(", ");
+    let addons = "{name: coredns, version: default}, {name: coredns, selector: {env: dev}, version: latest}";
+    world.manifest(&format!("stack: s\nclusters: [{clusters}]\neksAddons: [{addons}]"));
+    world.apply();
+    world.run_read_only(&["status"]).stdout_has("env=prod").stdout_has("1.32").never_says("others");
 }

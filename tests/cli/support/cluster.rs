@@ -13,7 +13,7 @@ use super::RealKube;
 
 /// The API version of each kind that tests name, and whether it has a namespace.
 const KINDS: &[(&str, bool, &[&str])] = &[
-    ("v1", false, &["Namespace"]),
+    ("v1", false, &["Namespace", "Node"]),
     ("v1", true, &["ConfigMap", "Event", "Pod", "Secret", "Service", "ServiceAccount"]),
     ("apps/v1", true, &["Deployment", "StatefulSet"]),
     ("rbac.authorization.k8s.io/v1", true, &["Role", "RoleBinding"]),

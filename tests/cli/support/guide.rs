@@ -48,7 +48,7 @@ impl World {
         let is_approved = arguments.iter().any(|word| *word == "--auto-approve" || word.ends_with(".json"));
         match arguments[0] {
             "apply" if !is_approved => arguments.extend(["--auto-approve", "--allow-delete"]),
-            "destroy" if !is_approved => arguments.push("--auto-approve"),
+            "destroy" | "rollback" if !is_approved => arguments.push("--auto-approve"),
             _ => {}
         }
         if !arguments.iter().any(|word| word.starts_with("--sandbox")) {

@@ -5,6 +5,7 @@ mod faults;
 mod guide;
 mod output;
 mod process;
+mod programs;
 mod real_kube;
 mod rights;
 mod sweep;
@@ -19,9 +20,10 @@ pub use cluster::Cluster;
 pub use faults::Fault;
 pub use output::Output;
 pub use process::{Killer, Process, Run};
+pub use programs::{Daemon, Moto, tool};
 pub use real_kube::{NAMESPACE_TOKEN, RealKube};
 pub use rights::{documented_role, grant};
-pub use sweep::{few_or_all, sweep, sweep_with};
+pub use sweep::{few_or_all, sweep, sweep_until, sweep_with};
 pub use world::{GROUP, REGION, SUBSCRIPTION, World};
 
 /// The longest that a test waits for anything.

@@ -1,11 +1,10 @@
 //! A real kube-apiserver and etcd on loopback, from the folder in `KUBEBUILDER_ASSETS`.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, LazyLock, Mutex, Once, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -13,12 +12,13 @@ use trueup::sandbox::actors::{CONTROLLER_VERSION, Remote};
 use trueup::sandbox::kube::{self, ADMIN_TOKEN, APPLY_PATCH, READER_TOKEN};
 use trueup::sandbox::{Certificates, Reply};
 
-use super::{block_on, cluster, eventually};
+use super::programs::spawn_tied;
+use super::{block_on, cluster, eventually, tool};
 
 /// A user with no rights but those that `Cluster::admit_namespace_user` gives.
 pub const NAMESPACE_TOKEN: &str = "kube-namespace-user-token";
 
-type Slot = OnceLock<Option<Arc<RealKube>>>;
+type Slot = OnceLock<Arc<RealKube>>;
 static BARE: Slot = OnceLock::new();
 static WITH_RUNNER_CONTROLLER: Slot = OnceLock::new();
 
@@ -31,18 +31,18 @@ pub struct RealKube {
 }
 
 impl RealKube {
-    pub(super) fn shared() -> Option<Arc<Self>> {
+    pub(super) fn shared() -> Arc<Self> {
         Self::share(&BARE, Vec::new)
     }
 
-    pub(super) fn shared_with_runner_controller() -> Option<Arc<Self>> {
+    pub(super) fn shared_with_runner_controller() -> Arc<Self> {
         Self::share(&WITH_RUNNER_CONTROLLER, || cluster::runner_controller(CONTROLLER_VERSION))
     }
 
-    fn share(slot: &Slot, objects: fn() -> Vec<Value>) -> Option<Arc<Self>> {
+    fn share(slot: &Slot, objects: fn() -> Vec<Value>) -> Arc<Self> {
         // Statics are never dropped, so their folders go when the process exits.
         extern "C" fn clean_up() {
-            for server in [&BARE, &WITH_RUNNER_CONTROLLER].into_iter().filter_map(|slot| slot.get()?.as_ref()) {
+            for server in [&BARE, &WITH_RUNNER_CONTROLLER].into_iter().filter_map(OnceLock::get) {
                 server.stop();
                 let _ = fs::remove_dir_all(&server.folder);
             }
@@ -50,12 +50,16 @@ impl RealKube {
         static REGISTER: Once = Once::new();
         // SAFETY: `clean_up` lives as long as the program.
         REGISTER.call_once(|| _ = unsafe { libc::atexit(clean_up) });
-        assets()?;
-        slot.get_or_init(|| Self::private().inspect(|server| server.install(&objects()))).clone()
+        let start = || {
+            let server = Self::private();
+            server.install(&objects());
+            server
+        };
+        slot.get_or_init(start).clone()
     }
 
-    pub(super) fn private() -> Option<Arc<Self>> {
-        let assets = assets()?;
+    pub(super) fn private() -> Arc<Self> {
+        let assets = tool("KUBEBUILDER_ASSETS");
         // Another process can take a port between its choice and its use.
         let server = Self::start(&assets).or_else(|_| Self::start(&assets));
         let server = server.unwrap_or_else(|logs| panic!("kube-apiserver did not start:\n{logs}"));
@@ -71,7 +75,7 @@ impl RealKube {
                 "subjects": [{"apiGroup": group, "kind": "User", "name": "reader"}],
             }),
         ]);
-        Some(Arc::new(server))
+        Arc::new(server)
     }
 
     /// The error holds the programs' logs.
@@ -169,41 +173,4 @@ impl Drop for RealKube {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-/// The folder of the binaries. Without one, the test at hand is skipped, or fails in CI.
-fn assets() -> Option<PathBuf> {
-    let folder = std::env::var_os("KUBEBUILDER_ASSETS").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        let need = "needs kube-apiserver and etcd: use tests/run, or set KUBEBUILDER_ASSETS";
-        assert!(!std::env::var("CI").is_ok_and(|value| value == "true"), "this test {need}");
-        // The test runner captures eprintln, but not the stream itself.
-        let test = std::thread::current();
-        let notice = format!("SKIPPED {}: it {need}\n", test.name().unwrap_or_default());
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    std::path::absolute(folder?).ok()
-}
-
-/// Starts a child that dies with this process. Linux ties it to the thread that started it, so
-/// that thread is one that never ends.
-fn spawn_tied(mut command: Command) -> Child {
-    type Order = (Command, mpsc::Sender<std::io::Result<Child>>);
-    static PARENT: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
-        let (sender, orders) = mpsc::channel::<Order>();
-        std::thread::spawn(move || orders.iter().for_each(|(mut command, reply)| _ = reply.send(command.spawn())));
-        sender
-    });
-    #[cfg(target_os = "linux")]
-    // SAFETY: prctl is a plain system call, which is safe between fork and exec.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-    let program = command.get_program().to_owned();
-    let (reply, child) = mpsc::channel();
-    PARENT.send((command, reply)).unwrap();
-    child.recv().unwrap().unwrap_or_else(|error| panic!("cannot run {program:?}: {error}"))
 }

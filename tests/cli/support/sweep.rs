@@ -24,8 +24,20 @@ pub fn sweep(prepare: impl FnOnce() -> World, arguments: &[&str], check: impl Fn
 }
 
 pub fn sweep_with(faults: &[Fault], start: &World, arguments: &[&str], check: impl Fn(&World)) {
+    strike_each_write(faults, start, arguments, 0, |world| {
+        world.assert_in_sync();
+        check(world);
+    });
+}
+
+/// For a run that ends with this exit code, and leaves something to plan.
+pub fn sweep_until(start: &World, arguments: &[&str], code: i32, check: impl Fn(&World)) {
+    strike_each_write(&[Fault::KillAfter, Fault::KillBefore, Fault::DropReply], start, arguments, code, check);
+}
+
+fn strike_each_write(faults: &[Fault], start: &World, arguments: &[&str], code: i32, check: impl Fn(&World)) {
     let undisturbed = start.fork();
-    undisturbed.run(arguments).succeeds();
+    undisturbed.run(arguments).exits(code);
     check(&undisturbed);
     // Changes run at once, in no fixed order, so a write is known by its name and its turn under that name.
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
@@ -48,11 +60,10 @@ pub fn sweep_with(faults: &[Fault], start: &World, arguments: &[&str], check: im
             assert!(has_struck.load(Ordering::SeqCst) || turn > 0, "that write never came\n{first}");
             if fault != Fault::DropReply && has_struck.load(Ordering::SeqCst) {
                 assert_eq!(first.code, -libc::SIGKILL, "{first}");
-                world.run(arguments).succeeds();
+                world.run(arguments).exits(code);
             } else {
-                first.succeeds();
+                first.exits(code);
             }
-            world.assert_in_sync();
             check(&world);
         }
     }

@@ -113,20 +113,20 @@ impl World {
     }
 
     /// Points a context at a new namespace of the shared API server, which has no CRDs.
-    pub fn real_kube(&self, context: &str) -> Option<Cluster> {
-        Some(self.kube(context).attach(RealKube::shared()?, true))
+    pub fn real_kube(&self, context: &str) -> Cluster {
+        self.kube(context).attach(RealKube::shared(), true)
     }
 
     /// Like [`Self::real_kube`], on a second shared server that has the runner controller.
-    pub fn runner_kube(&self, context: &str) -> Option<Cluster> {
-        let cluster = self.kube(context).attach(RealKube::shared_with_runner_controller()?, true);
+    pub fn runner_kube(&self, context: &str) -> Cluster {
+        let cluster = self.kube(context).attach(RealKube::shared_with_runner_controller(), true);
         cluster.actors(|actors| actors.runner_controller = true);
-        Some(cluster)
+        cluster
     }
 
     /// Points a context at an API server of its own, which takes seconds to start.
-    pub fn private_kube(&self, context: &str) -> Option<Cluster> {
-        Some(self.kube(context).attach(RealKube::private()?, false))
+    pub fn private_kube(&self, context: &str) -> Cluster {
+        self.kube(context).attach(RealKube::private(), false)
     }
 
     /// Installs an add-on that no stack owns.

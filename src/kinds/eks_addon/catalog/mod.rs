@@ -7,9 +7,11 @@ pub mod listing;
 pub mod page;
 mod schema;
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
+use futures::future::join_all;
 use serde::Serialize;
 
 pub(super) use check::{check, step_takes};
@@ -18,11 +20,14 @@ pub use keys::Key;
 use listing::Listing;
 pub use schema::Schema;
 
-use super::EksAddons;
+use super::live::Live;
 use super::version::Catalog;
+use super::{EksAddons, eks_of};
 use crate::api::aws::{EksClient, EksCluster};
 use crate::api::retry::Repeat;
 use crate::api::{ApiError, Memo, found};
+use crate::kind::Session;
+use crate::model::Cluster;
 use crate::text::suggest;
 
 /// An error that rests on what the catalog says.
@@ -40,6 +45,8 @@ pub(super) struct Cache {
     catalogs: Memo<(String, String, String), Arc<Catalog>>,
     /// By region, add-on and version.
     releases: Memo<(String, String, String), Arc<Release>>,
+    /// The names in the manifest's entries, if the run follows those.
+    pub(super) declared: OnceLock<HashSet<String>>,
     /// By region.
     everything: Memo<String, Arc<Vec<Listing>>>,
 }
@@ -86,6 +93,22 @@ impl EksAddons {
             Ok(Arc::new(listing.map(|listing| listing.for_minor(minor)).unwrap_or_default()))
         };
         self.cache.catalogs.get((client.region.clone(), name.to_owned(), minor.to_owned()), read).await
+    }
+
+    /// Reads the catalog of the stack's add-ons on one cluster while the other clusters are still being read, which
+    /// saves a plan one round trip. Whoever needs it later reports a failure.
+    pub(super) async fn read_catalog_ahead(
+        &self,
+        session: &Session,
+        cluster: &Cluster,
+        addons: &BTreeMap<String, Live>,
+    ) -> Result<()> {
+        let (eks, aws) = (eks_of(cluster)?, &session.api.aws);
+        let Some((declared, minor)) = self.cache.declared.get().zip(aws.known_minor(eks)) else { return Ok(()) };
+        let client = aws.client(&eks.access, &eks.region).await?;
+        let own = addons.iter().filter(|(name, live)| live.claims.ours.is_some() && declared.contains(*name));
+        join_all(own.map(|(name, _)| self.catalog(&client, name, &minor))).await;
+        Ok(())
     }
 
     /// The versions of an add-on that this very cluster runs.

@@ -12,6 +12,7 @@ use super::{Declared, KEY, LEAF, field_of};
 use crate::kind::environment::FROM_ENV;
 use crate::manifest::{Data, Node};
 use crate::model::Claims;
+use crate::model::marker::is_within;
 use crate::text::redact::{self, HIDDEN};
 
 /// A shorter secret is hidden in a message only where it is a word by itself.
@@ -116,6 +117,10 @@ impl Hidden {
         shown
     }
 
+    pub fn hides(&self, field: &str, value: &Value) -> bool {
+        self.show(field, value) != *value
+    }
+
     /// Calls `each` on every scalar in the value of `field` that may have come from the environment.
     fn visit(&self, field: &str, value: &mut Value, each: &mut impl FnMut(&mut Value)) {
         if !self.fields.iter().any(|hidden| is_within(field, hidden) || is_within(hidden, field)) {
@@ -151,11 +156,6 @@ impl Hidden {
         }
         redact::scrub_values(&message, document)
     }
-}
-
-/// Whether `field` is `outer`, or lies inside it.
-pub(super) fn is_within(field: &str, outer: &str) -> bool {
-    field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn value_of<'a>(field: &str, document: &'a Value) -> Option<&'a Value> {

@@ -21,6 +21,7 @@ use super::catalog::Schema;
 use super::fields::Owned;
 use crate::manifest::{Data, Field, Location, Node, Spelling, yaml};
 use crate::model::Difference;
+use crate::model::marker::is_within;
 use crate::text::redact::{self, Clue};
 
 pub const KEY: &str = "configurationValues";
@@ -46,6 +47,8 @@ pub fn parse_live(text: &str, schema: Option<&Schema>) -> Result<Value> {
 pub struct Edit {
     pub document: Value,
     pub diff: Vec<Difference>,
+    /// For each difference, its leaf as the marker names it.
+    pub fields: Vec<String>,
     /// Only the schema can tell whether an unquoted `1` means the live `"1"`.
     pub is_in_doubt: bool,
 }
@@ -61,7 +64,8 @@ pub fn edit(
     schema: Option<&Schema>,
 ) -> Result<Option<Edit>> {
     let values = declared.map(|declared| &declared.values);
-    if values.is_none() && !owned.before.fields.iter().any(|field| path_of(LEAF, field).is_some()) {
+    let mut to_undo = owned.before.fields.iter().chain(owned.before.record.originals.keys());
+    if values.is_none() && !to_undo.any(|field| path_of(LEAF, field).is_some()) {
         owned.hidden.clone_from(&owned.before.hidden);
         return Ok(None);
     }
@@ -86,16 +90,21 @@ pub fn edit(
     let from_environment = declared.iter().flat_map(|declared| declared.from_environment.iter().cloned());
     // A declared `{}` replaces nothing that is under it.
     let replacing = || leaves.iter().filter(|(_, node)| !matches!(node.data, Data::Map(_)));
-    let is_declared = |field: &str| replacing().any(|(path, _)| hidden::is_within(field, &field_of(LEAF, path)));
+    let is_declared = |field: &str| replacing().any(|(path, _)| is_within(field, &field_of(LEAF, path)));
     owned.hidden =
         was_hidden.present_in(&document).filter(|field| !is_declared(field)).chain(from_environment).collect();
 
     let hidden = Hidden::new(owned.hidden.union(&owned.before.hidden).cloned()).with(declared);
-    let mut comparison =
-        Comparison { hidden: &hidden, added: &owned.before.fields, path: Vec::new(), diff: Vec::new() };
+    let mut comparison = Comparison {
+        hidden: &hidden,
+        added: &owned.before.fields,
+        path: Vec::new(),
+        diff: Vec::new(),
+        fields: Vec::new(),
+    };
     comparison.compare(Some(&before), Some(&document), Clue::NONE);
-    let diff = comparison.diff;
-    Ok(Some(Edit { document, diff, is_in_doubt }))
+    let Comparison { diff, fields, .. } = comparison;
+    Ok(Some(Edit { document, diff, fields, is_in_doubt }))
 }
 
 /// In the map form `null` clears. In a string it is a value like any other.
@@ -108,7 +117,8 @@ fn hollow_values() -> [(&'static str, Value); 2] {
     [(FORMER_NULL, Value::Null), (FORMER_EMPTY_MAP, Value::Object(Map::new()))]
 }
 
-/// The live document without the leaves that the stack added and no longer declares.
+/// The live document without the leaves that the stack added and no longer declares. Those that its last change
+/// overwrote have their earlier values.
 fn without_dropped_leaves(live: &Value, leaves: &[Leaf], owned: &Owned) -> Value {
     let mut document = live.clone();
     let added = owned.before.fields.iter().filter_map(|field| path_of(LEAF, field));
@@ -116,6 +126,14 @@ fn without_dropped_leaves(live: &Value, leaves: &[Leaf], owned: &Owned) -> Value
         // A map with keys in it holds what others have put there since.
         if get(&document, &path).and_then(Value::as_object).is_none_or(Map::is_empty) {
             remove(&mut document, &path);
+        }
+    }
+    for (field, original) in &owned.before.record.originals {
+        let is_declared = |path: &Vec<String>| {
+            leaves.iter().any(|(declared, _)| declared.starts_with(path) || path.starts_with(declared))
+        };
+        if let Some(path) = path_of(LEAF, field).filter(|path| !is_declared(path)) {
+            set(&mut document, &path, original.clone());
         }
     }
     for (word, hollow) in hollow_values() {
@@ -151,9 +169,14 @@ fn merge_leaf(document: &mut Value, (path, node): &Leaf, owned: &mut Owned, sche
     }
 }
 
-/// What a plan calls the leaf with this name in the marker. `None` for a field that is no leaf.
+/// Where the leaf with this name in the marker stands in an entry. `None` for a field that is no leaf.
+pub fn key_path(field: &str) -> Option<Vec<String>> {
+    Some([vec![KEY.to_owned()], path_of(LEAF, field)?].concat())
+}
+
+/// What a plan calls that leaf.
 pub fn label(field: &str) -> Option<String> {
-    Some(format!("{KEY}.{}", path_of(LEAF, field)?.join(".")))
+    Some(key_path(field)?.join("."))
 }
 
 /// The value of the leaf with this name in the marker, as it may be shown.
@@ -227,6 +250,7 @@ struct Comparison<'a> {
     added: &'a BTreeSet<String>,
     path: Vec<&'a str>,
     diff: Vec<Difference>,
+    fields: Vec<String>,
 }
 
 impl<'a> Comparison<'a> {
@@ -246,6 +270,7 @@ impl<'a> Comparison<'a> {
         }
         if self.diff.len() == count {
             self.diff.push(self.difference(before, after, clue));
+            self.fields.push(field_of(LEAF, &self.path));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::model::{Action, Address, Decision, Loss};
 
 type Item = Draft<EksAddons>;
 
-const CNI: &str = "vpc-cni";
+pub(super) const CNI: &str = "vpc-cni";
 
 /// What the manifest says it depends on or, where it is not declared, what its markers say.
 fn depends_on(item: &Item) -> BTreeSet<&str> {
@@ -66,8 +66,7 @@ fn uses_agent(item: &Item) -> bool {
 }
 
 fn is_retreating(item: &Item) -> bool {
-    let target = item.details.as_ref().and_then(|details| details.target.as_ref());
-    item.live.as_deref().zip(target).is_some_and(|(live, target)| live.is_retreating_to(&target.version))
+    item.outcome.as_ref().is_ok_and(|outcome| outcome.goes_back)
 }
 
 /// Orders the add-ons of one cluster.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::super::{AGENT, configuration};
 use super::{CNI, Item, uses_agent};
+use crate::text::redact;
 
 struct Prerequisite {
     applies_to: fn(&Item) -> bool,
@@ -79,7 +80,7 @@ fn coming_corefile(item: &Item) -> Option<String> {
         }
     };
     match corefile {
-        Value::String(text) if !text.trim().is_empty() => Some(text),
+        Value::String(text) if !text.trim().is_empty() && text != redact::HIDDEN => Some(text),
         _ => None,
     }
 }

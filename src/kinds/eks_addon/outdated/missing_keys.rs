@@ -22,6 +22,7 @@ struct Gap<'a> {
     /// That key's value, once this run has rewritten it.
     earlier: String,
     catalog: Arc<Catalog>,
+    is_in_scope: bool,
 }
 
 impl Inquiry<'_> {
@@ -43,6 +44,14 @@ impl Inquiry<'_> {
         }
         for (at, gaps) in by_place {
             let addon = gaps[0].addon.to_owned();
+            if let Some(outside) = gaps.iter().find(|gap| !gap.is_in_scope) {
+                let cluster = outside.cluster;
+                let why = format!(
+                    "{addon} at {at} gets no key for {minor}, since that would pin it on {cluster}, outside this run's scope"
+                );
+                result.warnings.extend(gaps.iter().any(|gap| gap.is_in_scope).then(|| Warning::of_run(why)));
+                continue;
+            }
             let Some(to) = version_for(&gaps, aim) else {
                 let why =
                     format!("{addon} at {at} gets no key for {minor}, which runs neither its version nor a later one");
@@ -65,12 +74,14 @@ impl Inquiry<'_> {
         let mut gaps = Vec::new();
         for (addon, pin) in self.pins.on(cluster) {
             let Some(field) = pin.key_before_missing(minor) else { continue };
-            if !self.includes(cluster, addon) || self.pins.is_paused(cluster, addon) {
+            if self.pins.is_paused(cluster, addon) {
                 continue;
             }
-            let site = self.site(cluster).await?;
-            if site.next_minor.is_none() {
-                break;
+            let (site, is_in_scope) = (self.site(cluster).await?, self.includes(cluster, addon));
+            // On a cluster that is there already the key takes effect at once, whatever the scope.
+            let counts = site.described.version == minor || (is_in_scope && site.next_minor.is_some());
+            if !counts {
+                continue;
             }
             let places = origins.of(&field.value.at, cluster).unwrap_or_default();
             let rewritten = updates.iter().find(|update| places.contains(&update.at)).map(|update| update.to.as_str());
@@ -80,6 +91,7 @@ impl Inquiry<'_> {
                 addon,
                 earlier: rewritten.or(field.value.text()).unwrap_or_default().to_owned(),
                 catalog: site.next_catalog(addon, minor).await?,
+                is_in_scope,
             });
         }
         Ok(gaps)

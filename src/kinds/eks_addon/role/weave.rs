@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::super::EksAddons;
 use super::super::details::Details;
 use super::super::live::Live;
+use super::super::notes::MARKER_ONLY;
 use super::super::spec::{Association, Setting};
 use super::super::wanted::{Facts, Wanted};
 use super::super::write::Write;
@@ -172,6 +173,7 @@ fn join(mut outcome: Outcome<Write>, plan: RolePlan, alone: Action, live: Option
         }
     };
     proposal.diff.extend(diff);
+    outcome.notes.retain(|note| note != MARKER_ONLY);
     outcome.decision = Decision::Change(proposal);
     outcome.noting(notes)
 }

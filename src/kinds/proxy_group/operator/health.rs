@@ -140,7 +140,7 @@ pub(super) fn of_ingress(ingress: &Object, complaints: &[Event]) -> Option<Healt
 pub async fn await_class(task: &Task, kube: KubeClient<'_>, id: &Id) -> Result<()> {
     let (mut watch, since) = (task.watch(), Instant::now());
     while let Some(waiting) = kube.get(id).await?.as_ref().and_then(of_class) {
-        if waiting.is_overdue(task.clock().unscaled(since.elapsed())) {
+        if waiting.is_overdue(since.elapsed(), task.clock()) {
             bail!("{}", waiting.reason);
         }
         watch.pause(&waiting.reason).await?;

@@ -190,7 +190,7 @@ async fn warnings(kube: KubeClient<'_>, ingress: &Object) -> Result<Vec<Event>, 
 
 /// The spec of the class that the operator gives a group which names none. Only its Deployment says which that is.
 async fn default_class(kube: KubeClient<'_>) -> Result<Value> {
-    for deployment in kube.namesakes(DEPLOYMENT, "operator").await? {
+    for deployment in kube.all_named(DEPLOYMENT, "operator").await? {
         if let Some(name) = default_class_name(deployment.typed()?) {
             return class_spec(kube, &name).await;
         }

@@ -170,7 +170,7 @@ fn an_api_server_proxy_fails_only_on_a_verdict_about_its_present_generation() {
         let group = json!({"metadata": {"generation": 2}, "status": {"conditions": [ready, valid]}});
         let waiting = health::of_api_server(&Object::new(PROXY_GROUP.cluster_id("out"), group)).unwrap();
         assert!(waiting.is_unhealthy());
-        assert_eq!(waiting.is_overdue(Duration::from_secs(60)), is_refused);
+        assert_eq!(waiting.is_overdue(Duration::from_secs(60), &Default::default()), is_refused);
     }
 }
 
@@ -207,8 +207,9 @@ fn what_the_operator_refused_is_tried_again_once_a_run_while_the_group_has_pods(
 fn a_complaint_from_before_a_retry_does_not_cut_short_the_wait_for_a_certificate() {
     let ingress = Object::new(INGRESS.id("shop", "out-web"), json!({}))
         .with_annotation("trueup/retried", "2026-01-01T00:10:00.5Z");
-    let fails_early =
-        |complaints: &[_]| health::of_ingress(&ingress, complaints).unwrap().is_overdue(Duration::from_secs(300));
+    let fails_early = |complaints: &[_]| {
+        health::of_ingress(&ingress, complaints).unwrap().is_overdue(Duration::from_secs(300), &Default::default())
+    };
     let complaint = |time: &str| serde_json::from_value(json!({"reason": "Taken", "lastTimestamp": time})).unwrap();
     assert!(!fails_early(&[]) && !fails_early(&[complaint("2026-01-01T00:09:59Z")]));
     assert!(fails_early(&[complaint("2026-01-01T00:10:00Z")]));

@@ -35,6 +35,8 @@ pub struct Observed {
     pub hosts: BTreeMap<String, Option<BTreeMap<String, Host>>>,
     /// The Services that a host of another group carries traffic for, among those whose ports are to change.
     pub served_by_others: BTreeSet<String>,
+    /// The Services that the group has no entry for, and that no other device serves.
+    pub unserved: BTreeSet<String>,
     /// The domains whose certificates have expired.
     pub expired: Vec<String>,
     pub backends: Backends,
@@ -122,6 +124,12 @@ impl Observed {
 
     pub async fn read_hosts(&mut self, tailscale: &Tailscale, group: Blueprint<'_>) -> Result<(), ApiError> {
         let own = self.devices();
+        let offered: BTreeSet<_> = group.settings.offered().into_iter().map(service_name).collect();
+        for name in self.services.keys().filter(|name| !offered.contains(*name)) {
+            if !hosts::is_served_by_others(tailscale, name, &own).await? {
+                self.unserved.insert(name.clone());
+            }
+        }
         for (entry, ports) in ingress::ports(group) {
             let name = service_name(entry);
             let Some(service) = self.services.get(&name) else { continue };

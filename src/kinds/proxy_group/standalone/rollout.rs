@@ -149,7 +149,8 @@ impl Tailnet<'_> {
                     pod_set::delete_pod(self.task, kube, &POD.id(self.namespace, pods::name(pod)), &pods::uid(pod))
                         .await?;
                 }
-                if let Some(stuck) = observed.obstacle().filter(|stuck| stuck.is_overdue(since.elapsed())) {
+                if let Some(stuck) = observed.obstacle().filter(|stuck| stuck.is_overdue(since.elapsed(), kube.clock()))
+                {
                     bail!("{kept}: {}", stuck.reason);
                 }
             }

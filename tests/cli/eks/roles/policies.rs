@@ -26,7 +26,7 @@ fn taking_away_what_others_added_needs_consent() {
     }
 
     declare(&start, &driver(&format!("role: {{{}}}", INLINE.replace(", kms:CreateGrant", ""))));
-    start.run(&["apply", "--auto-approve"]).succeeds();
+    start.run(&["apply", "--auto-approve"]).succeeds().never_says("only its ownership marker");
 }
 
 #[test]

@@ -12,12 +12,15 @@ fn a_saved_plan_attaches_no_policy_that_eks_has_come_to_recommend_since() {
 }
 
 #[test]
-fn going_back_does_not_leave_irsa_for_an_agent_that_is_only_declared() {
+fn an_older_version_with_another_role_is_no_revert_and_waits_for_the_agent() {
     let world = prod_with(&format!("{{name: {EBS}, role: {{trust: irsa}}}}"));
     converge(&world, &format!("{{name: {EBS}, version: latest, role: {{trust: irsa}}}}"));
     world.edit_addon("prod", EBS, |addon| addon.status = "DEGRADED".into());
     declare(&world, &driver(&format!("version: {DEFAULT_EBS}, role: recommended")));
-    world.run_read_only(&["apply", "--auto-approve"]).fails().says("IRSA role is cleared").says("--allow-delete");
+    world.clear_log();
+    world.run(&["apply", "--auto-approve"]).succeeds().never_says("goes first");
+    let position = |operation| world.writes().iter().position(|write| write.operation == operation).unwrap();
+    assert!(position("CreateAddon") < position("UpdateAddon"));
 }
 
 #[test]
