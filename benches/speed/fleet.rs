@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
@@ -36,13 +36,12 @@ pub fn eks(clusters: usize, release: Release) -> Value {
     })
 }
 
-/// The older release, with every add-on on one placement that soaks between its waves.
-pub fn in_waves_of_five(clusters: usize) -> Value {
-    let mut manifest = eks(clusters, Release::Old);
-    manifest["placements"] = json!([{"name": "all", "waves": [5], "rollout": {"minSuccessTime": "100ms"}}]);
-    for addon in manifest["eksAddons"].as_array_mut().unwrap() {
-        addon["placement"] = "all".into();
-    }
+/// What [`with_roles`] declares and CoreDNS, all in waves of ten clusters.
+pub fn in_waves_with_roles(clusters: usize, coredns: Release) -> Value {
+    let mut manifest = with_roles(clusters);
+    manifest["placements"] = json!([{"name": "all", "default": true, "waves": [10]}]);
+    let (name, versions) = ADDONS[1];
+    manifest["eksAddons"].as_array_mut().unwrap().push(json!({"name": name, "version": versions[coredns as usize]}));
     manifest
 }
 
@@ -72,6 +71,11 @@ pub fn aks(clusters: usize) -> Value {
     })
 }
 
+/// `benches/run` names the build that ships. Cargo's own for a benchmark has the features of the tests' dependencies.
+pub fn binary() -> PathBuf {
+    std::env::var_os("TRUEUP_BIN").map_or_else(|| env!("CARGO_BIN_EXE_trueup").into(), PathBuf::from)
+}
+
 fn bare_command(program: impl AsRef<Path>, folder: &Path) -> Command {
     let mut command = Command::new(program.as_ref());
     command.current_dir(folder).env_clear().env("HOME", folder).env("AWS_EC2_METADATA_DISABLED", "true");
@@ -80,17 +84,14 @@ fn bare_command(program: impl AsRef<Path>, folder: &Path) -> Command {
 
 /// What it takes trueup to refuse this manifest.
 pub fn refusal(manifest: &Path) -> Usage {
-    measure::run(
-        bare_command(env!("CARGO_BIN_EXE_trueup"), &std::env::temp_dir()).args(["validate", "-f"]).arg(manifest),
-        1,
-    )
+    measure::run(bare_command(binary(), &std::env::temp_dir()).args(["validate", "-f"]).arg(manifest), 1)
 }
 
 /// What it takes trueup to accept this manifest.
 pub fn validation(manifest: &Value) -> Usage {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("trueup.yaml"), manifest.to_string()).unwrap();
-    measure::run(bare_command(env!("CARGO_BIN_EXE_trueup"), folder.path()).arg("validate"), 0)
+    measure::run(bare_command(binary(), folder.path()).arg("validate"), 0)
 }
 
 pub struct Server {
@@ -132,7 +133,7 @@ impl Server {
     }
 
     fn serve(folder: Arc<TempDir>, options: &[&str]) -> Self {
-        let mut command = bare_command(env!("CARGO_BIN_EXE_trueup"), folder.path());
+        let mut command = bare_command(binary(), folder.path());
         command.args(["sandbox", "serve", "-o", "json"]).args(options).stdout(Stdio::piped()).stderr(Stdio::null());
         // It is killed in the end, so its own temporary files must go with the folder.
         let mut process = command.env("TMPDIR", folder.path()).spawn().unwrap();
@@ -155,18 +156,18 @@ impl Server {
     }
 
     pub fn trueup(&self, arguments: &[&str]) -> Usage {
-        measure::run(self.command(env!("CARGO_BIN_EXE_trueup")).args(arguments), 0)
+        measure::run(self.command(binary()).args(arguments), 0)
     }
 
     /// A run of trueup, with the number of requests that it sent.
     pub fn counting(&self, arguments: &[&str]) -> (Usage, u64) {
-        self.counting_for(None, arguments)
+        self.counted(None, || self.trueup(arguments))
     }
 
-    /// As [`Server::counting`], for one service or for all.
-    pub fn counting_for(&self, service: Option<&str>, arguments: &[&str]) -> (Usage, u64) {
+    /// What the work gives, with the number of requests that it sent to one service or to all.
+    pub fn counted<T>(&self, service: Option<&str>, work: impl FnOnce() -> T) -> (T, u64) {
         let before = self.requests(service);
-        (self.trueup(arguments), self.requests(service) - before)
+        (work(), self.requests(service) - before)
     }
 
     fn requests(&self, service: Option<&str>) -> u64 {

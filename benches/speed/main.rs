@@ -2,17 +2,18 @@
 //! Run it with `benches/run`, or some of its cases with `benches/run --bench speed -- CASE...`.
 //! docs/performance.md has the method.
 
+mod commands;
 mod fleet;
 mod growth;
 mod measure;
 mod opentofu;
+mod rivals;
 
 use std::io::Write;
 use std::time::Duration;
 
-use fleet::{ADDONS, Release, Server};
+use fleet::{Release, Server};
 use measure::{Usage, median};
-use opentofu::OpenTofu;
 use serde_json::json;
 
 const ROUNDS: usize = 5;
@@ -24,61 +25,18 @@ fn row(work: &str, measured: String, target: &str, is_met: bool) {
     println!("| {work} | {measured} | {target} | {} |", if is_met { "yes" } else { "**no**" });
 }
 
-/// Both tools plan the same add-ons, turn about. OpenTofu creates them and trueup adopts them.
-fn against_opentofu(clusters: usize, least_ratio: f64) -> Usage {
-    let server = Server::start(&fleet::eks(clusters, Release::Old), &[LATENCY, ["--operation-time", "0s"]].concat());
-    let tofu = OpenTofu::apply(&server, clusters);
+fn no_change_plan(clusters: usize) -> Usage {
+    let options = [&LATENCY[..], &["--operation-time", "0s", "--ephemeral"]].concat();
+    let server = Server::start(&fleet::eks(clusters, Release::Old), &options);
     server.trueup(&APPLY);
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| (server.counting(&NO_CHANGE), tofu.plan())).collect();
-    let (ours, theirs) = (median(rounds.iter().map(|round| round.0.0)), median(rounds.iter().map(|round| round.1)));
-    let requests = rounds.iter().map(|round| round.0.1).max().unwrap_or(0) as usize;
-
-    let work = format!("No-change plan, {clusters} x {}", ADDONS.len());
-    let ratio = theirs.seconds / ours.seconds;
-    let times = format!("{:.2} s against {:.1} s: {ratio:.0} times faster", ours.seconds, theirs.seconds);
-    row(&work, times, &format!("{least_ratio} times"), ratio >= least_ratio);
-    if clusters > 1 {
-        let sizes = format!("{:.0} MiB against {:.0} MiB", ours.mebibytes, theirs.mebibytes);
-        row("Its memory", sizes, "a tenth", ours.mebibytes * 10.0 <= theirs.mebibytes);
-        let most = clusters * (2 + ADDONS.len()) + ADDONS.len();
-        row("Its requests", requests.to_string(), "7 a cluster, and 5 for the catalog", requests <= most);
-    }
-    ours
+    median((0..ROUNDS).map(|_| server.trueup(&NO_CHANGE)))
 }
 
-/// Neither tool takes over the other's roles, so each has a sandbox of its own. OpenTofu reads its roles by name,
-/// so the roles of others make no difference to it.
-fn roles_against_opentofu() {
-    const CLUSTERS: usize = 30;
-    let options = [LATENCY, ["--operation-time", "0s"]].concat();
-    let [mut server, of_tofu] = [(); 2].map(|()| Server::start(&fleet::with_roles(CLUSTERS), &options));
-    let tofu = OpenTofu::apply_with_roles(&of_tofu, CLUSTERS);
-    server.trueup(&[&APPLY[..], &["--timeout", "30m"]].concat());
-    for (others, least_ratio, most_requests) in [(0, 10.0, 10), (3000, 1.0, 90)] {
-        server = server.restart_with_other_roles(others, &options);
-        let rounds: Vec<_> = (0..ROUNDS).map(|_| (server.counting_for(Some("iam"), &NO_CHANGE), tofu.plan())).collect();
-        let (ours, theirs) = (median(rounds.iter().map(|round| round.0.0)), median(rounds.iter().map(|round| round.1)));
-        let requests = rounds.iter().map(|round| round.0.1).max().unwrap_or(0);
-
-        let work = format!("No-change plan, {CLUSTERS} x 4 with 90 roles, and {others} roles of others");
-        let ratio = theirs.seconds / ours.seconds;
-        let times = format!("{:.2} s against {:.1} s: {ratio:.1} times faster", ours.seconds, theirs.seconds);
-        row(&work, times, &format!("{least_ratio} times"), ratio >= least_ratio);
-        row("Its requests to IAM", requests.to_string(), &most_requests.to_string(), requests <= most_requests);
-    }
-}
-
-fn a_thousand_clusters(a_hundred: Usage) {
-    let server = Server::start(&fleet::eks(1000, Release::Old), &[LATENCY, ["--operation-time", "0s"]].concat());
-    server.trueup(&APPLY);
-    let usage = median((0..ROUNDS).map(|_| server.trueup(&NO_CHANGE)));
-    let ratio = usage.seconds / a_hundred.seconds;
-    row(
-        "No-change plan, 1,000 x 5",
-        format!("{:.2} s: {ratio:.1} times that of 100 x 5", usage.seconds),
-        "12 times",
-        ratio <= 12.0,
-    );
+fn a_thousand_clusters() {
+    let usage = no_change_plan(1000);
+    let ratio = usage.seconds / no_change_plan(100).seconds;
+    let measured = format!("{:.2} s: {ratio:.1} times that of 100 x 5", usage.seconds);
+    row("No-change plan, 1,000 x 5", measured, "12 times", ratio <= 12.0);
     row("Its memory", format!("{:.0} MiB", usage.mebibytes), "150 MiB", usage.mebibytes < 150.0);
 }
 
@@ -92,30 +50,20 @@ fn ten_thousand_clusters() {
     row("Memory of a no-change plan, 10,000 x 5", measured, "250 MiB", usage.mebibytes < 250.0);
 }
 
+/// A reading counts as old after a minute, so each wave takes longer than that.
 fn a_rollout_in_waves(clusters: usize) {
-    let mut manifest = fleet::in_waves_of_five(clusters);
-    let server = Server::start(&manifest, &["--operation-time", "0s"]);
-    server.trueup(&[&APPLY[..], &["--no-soak"]].concat());
-    manifest["eksAddons"][1]["version"] = ADDONS[1].1[Release::New as usize].into();
-    server.declare(&manifest);
-    let (_, requests) = server.counting(&APPLY);
+    let server = Server::start(&fleet::in_waves_with_roles(clusters, Release::Old), &["--operation-time", "0s"]);
+    // Making hundreds of roles at IAM's pace would take longer than the rollout.
+    measure::run(server.command(fleet::binary()).env("TRUEUP_TIME_SCALE", "0.05").args(APPLY), 0);
+    let server = server.restart(&["--operation-time", "61s"]);
+    server.declare(&fleet::in_waves_with_roles(clusters, Release::New));
+    let (_, for_the_plan) = server.counted(Some("iam"), || server.trueup(&["plan"]));
+    let ((_, to_iam), requests) = server.counted(None, || server.counted(Some("iam"), || server.trueup(&APPLY)));
     server.trueup(&NO_CHANGE);
     let each = requests as f64 / clusters as f64;
-    let work = format!("Upgrade of one add-on on {clusters} x 5, at 5 clusters a wave");
-    row(&work, format!("{each:.1} requests a cluster"), "40", each <= 40.0);
-}
-
-fn under_a_rate_limit() {
-    const RATE: f64 = 50.0;
-    let server = Server::start(&fleet::eks(100, Release::Old), &["--operation-time", "0s"]);
-    server.trueup(&APPLY);
-    let (_, needed) = server.counting(&NO_CHANGE);
-    let server = server.restart(&[LATENCY, ["--rate-limit", &RATE.to_string()]].concat());
-    let (usage, sent) = server.counting(&NO_CHANGE);
-    let ratio = usage.seconds / (needed as f64 / RATE);
-    let measured =
-        format!("{:.1} s: {ratio:.2} times requests over rate; {} refused, none failed", usage.seconds, sent - needed);
-    row("100 x 5 at 50 requests a second", measured, "1.3 times", ratio <= 1.3);
+    let work = format!("Upgrade of one add-on on {clusters} x 5 with roles, in waves of 10 clusters and 61 s");
+    let measured = format!("{each:.1} requests a cluster, {to_iam} to IAM; its plan alone has {for_the_plan}");
+    row(&work, measured, "40, and none to IAM after the plan", each <= 40.0 && to_iam <= for_the_plan);
 }
 
 fn many_aks_clusters() {
@@ -161,7 +109,7 @@ fn one_dead_cluster() {
     manifest["clusters"][0]["kube"] = json!({"context": "dead", "kubeconfig": "dead.json"});
     (manifest["proxyGroups"], manifest["runnerScaleSets"]) = (json!([]), json!([]));
     server.declare(&manifest);
-    let seconds = measure::run(server.command(env!("CARGO_BIN_EXE_trueup")).arg("plan"), 1).seconds;
+    let seconds = measure::run(server.command(fleet::binary()).arg("plan"), 1).seconds;
     row("Plan of 100 x 5 with one dead cluster", format!("{seconds:.1} s"), "30 s", seconds <= 30.0);
 }
 
@@ -193,22 +141,22 @@ fn oversized_input() {
     );
 }
 
-fn plans_against_opentofu() {
-    against_opentofu(1, 30.0);
-    a_thousand_clusters(against_opentofu(100, 15.0));
-}
-
+/// They only wait, so they can share the machine.
 fn rollouts_in_waves() {
-    a_rollout_in_waves(100);
-    a_rollout_in_waves(200);
+    std::thread::scope(|scope| {
+        scope.spawn(|| a_rollout_in_waves(100));
+        a_rollout_in_waves(200);
+    });
 }
 
-const CASES: [(&str, fn()); 9] = [
-    ("opentofu", plans_against_opentofu),
-    ("roles", roles_against_opentofu),
+const CASES: [(&str, fn()); 12] = [
+    ("opentofu", rivals::without_a_limit),
+    ("roles", rivals::with_roles),
+    ("thousand", a_thousand_clusters),
+    ("commands", commands::all),
     ("memory", ten_thousand_clusters),
     ("waves", rollouts_in_waves),
-    ("rate-limit", under_a_rate_limit),
+    ("rate-limit", rivals::under_a_rate_limit),
     ("aks", many_aks_clusters),
     ("updates", many_updates),
     ("dead-cluster", one_dead_cluster),
