@@ -14,7 +14,7 @@ use crate::rollout::{Id, RollBack, StepState};
 use crate::text::list_some;
 
 impl Run<'_> {
-    pub(super) async fn roll_back(&mut self, RollBack { members, culprits, evidence }: RollBack) {
+    pub(super) async fn roll_back(&mut self, RollBack { members, evidence }: RollBack) {
         self.progress.stage("Rolling back", members.len());
         let plans = join_all(members.iter().map(async |id| (*id, self.plan_undoing(*id).await))).await;
         let (mut undoable, mut endings) = (Vec::new(), Vec::new());
@@ -25,15 +25,11 @@ impl Run<'_> {
             }
         }
 
-        // The hold is written first, and last where the harm shows. So a run that is cut off leaves either the
-        // harm that makes the next one start over, or the record from which that finishes the job.
-        for are_culprits in [false, true] {
-            let holding = undoable.iter().map(|(id, _)| *id).filter(|id| culprits.contains(id) == are_culprits);
-            // The undoing writes the hold too, and reports what keeps it from that.
-            stream::iter(holding)
-                .for_each_concurrent(self.options.parallelism, async |id| drop(self.hold(id).await))
-                .await;
-        }
+        // Every hold is written before anything is undone, since a later run finishes the job from them.
+        // The undoing writes the hold too, and reports what keeps it from that.
+        stream::iter(undoable.iter().map(|(id, _)| *id))
+            .for_each_concurrent(self.options.parallelism, async |id| drop(self.hold(id).await))
+            .await;
         let jobs = stream::iter(undoable).map(async |(id, undoing)| (id, self.undo(id, undoing).await));
         endings.extend(jobs.buffer_unordered(self.options.parallelism).collect::<Vec<_>>().await);
 

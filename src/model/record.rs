@@ -137,6 +137,11 @@ impl Record {
         matches!(self.way, Way::Revert | Way::Rollback)
     }
 
+    /// The values that the last change gave, whether or not that has been undone since.
+    pub fn change(&self) -> &[Token] {
+        if self.goes_back() { &self.old } else { &self.new }
+    }
+
     pub fn time(&self) -> Option<Timestamp> {
         self.stamp.as_ref().map(|stamp| stamp.time)
     }

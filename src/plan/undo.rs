@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::{FullPlan, Planner};
 use crate::kind::{Finding, MOST_AT_ONCE, Session, Undoing};
-use crate::model::{Outcome, PlanError, Record, Token, Values, Warning, Way, all_in};
+use crate::model::{Outcome, PlanError, Record, Values, Warning, Way, all_in};
 
 /// The item's resource with its last change undone, and the plan for that.
 ///
@@ -58,11 +58,6 @@ fn unless_it_does_harm(item: &Finding, undoing: Undoing) -> Result<Undoing> {
     Ok(undoing)
 }
 
-/// The values that its last change gave, whether or not that has been undone since.
-fn change_of(record: &Record) -> &[Token] {
-    if record.goes_back() { &record.old } else { &record.new }
-}
-
 impl Planner<'_> {
     /// Puts the rollback in the place of what an apply would do.
     pub(super) async fn plan_rollback(&self, full: &mut FullPlan) {
@@ -82,7 +77,7 @@ impl Planner<'_> {
         let plan_one = async |(id, item): (usize, &Finding)| {
             let undoing = undoing(&self.session, item, &item.evidence.record, None).await;
             let has_change_of = |seed: &Finding| {
-                let (own, theirs) = (change_of(&item.evidence.record), change_of(&seed.evidence.record));
+                let (own, theirs) = (item.evidence.record.change(), seed.evidence.record.change());
                 let fields = undoing.iter().flat_map(|undoing| &undoing.outcome.edit.fields);
                 let running = fields.flat_map(|field| field.old_tokens_on(&item.cluster, &seed.cluster));
                 own.iter().cloned().chain(running).any(|token| token.is_in(theirs))

@@ -45,8 +45,6 @@ pub enum Next {
 #[derive(Debug, PartialEq)]
 pub struct RollBack {
     pub members: Vec<Id>,
-    /// Those of them that showed the harm.
-    pub culprits: Vec<Id>,
     pub evidence: String,
 }
 

@@ -32,6 +32,14 @@ impl Member<'_> {
             && self.brings(&self.evidence.record.new, self).is_none()
     }
 
+    /// Whether an earlier run began an automatic rollback of it, and no other change has been asked for since.
+    fn has_unfinished_rollback(&self) -> bool {
+        let record = &self.evidence.record;
+        let has_other_change = self.pending().is_some_and(|step| step.hold.is_none() && step.action != Action::Wait);
+        let has_just_changed = self.step.is_some() && self.pending().is_none();
+        record.way == Way::Rollback && matches!(record.seen, Seen::Awaited(_)) && !has_other_change && !has_just_changed
+    }
+
     fn is_recent(&self, now: Timestamp) -> bool {
         let changed_at = self.evidence.record.time().unwrap_or(now);
         now.duration_since(changed_at).unsigned_abs() <= self.soak().saturating_add(LONGEST_TRIAL)
@@ -208,12 +216,18 @@ impl<'a> Rollout<'a> {
         harms.iter().for_each(|(id, _)| failures.add(&self.members[*id]));
         let is_too_much = |id: &Id| self.members[*id].seats.iter().any(|seat| failures.are_too_many_in(*seat, self));
         let (culprits, evidence): (Vec<_>, BTreeSet<_>) = harms.into_iter().filter(|(id, _)| is_too_much(id)).unzip();
-        let members: Vec<_> = ids().filter(|id| self.is_to_be_undone(&self.members[*id], &culprits, now)).collect();
+        // One hold is enough for a later run to finish a rollback that was cut off.
+        let unfinished = ids().filter(|id| self.members[*id].has_unfinished_rollback());
+        let causes: Vec<_> = culprits.into_iter().chain(unfinished).map(|id| &self.members[id]).collect();
+        let is_to_be_undone = |member: &Member<'a>| {
+            member.has_unfinished_rollback() || causes.iter().any(|cause| self.goes_back_with(member, cause, now))
+        };
+        let members: Vec<_> = ids().filter(|id| is_to_be_undone(&self.members[*id])).collect();
         let evidence = match evidence.is_empty() {
             true => "an earlier run began to roll it back".to_owned(),
             false => list_some(&Vec::from_iter(evidence)),
         };
-        (!members.is_empty()).then_some(Next::RollBack(RollBack { members, culprits, evidence }))
+        (!members.is_empty()).then_some(Next::RollBack(RollBack { members, evidence }))
     }
 
     /// The evidence that its change does harm, where that calls for a rollback. What is unknown never does.
@@ -239,29 +253,19 @@ impl<'a> Rollout<'a> {
     }
 
     /// The whole wave goes back, since what an add-on harms is mostly something else.
-    fn is_to_be_undone(&self, member: &Member<'a>, culprits: &[Id], now: Timestamp) -> bool {
-        let record = &member.evidence.record;
-        if record.goes_back() {
-            let has_other_change =
-                member.pending().is_some_and(|step| step.hold.is_none() && step.action != Action::Wait);
-            let has_just_changed = member.step.is_some() && member.pending().is_none();
-            return record.way == Way::Rollback
-                && matches!(record.seen, Seen::Awaited(_))
-                && !has_other_change
-                && !has_just_changed;
-        }
-        let went_with = |culprit: &Member| {
-            let theirs = &culprit.evidence.record;
-            let has_same_values =
-                member.family == culprit.family && record.new.iter().any(|token| token.is_in(&theirs.new));
-            let is_same_change = (record.run().is_some() && record.run() == theirs.run()) || has_same_values;
-            member.shares_group_with(culprit)
-                && ((is_same_change && member.is_recent(now)) || self.is_on_trial(member, now))
-        };
+    fn goes_back_with(&self, member: &Member<'a>, cause: &Member, now: Timestamp) -> bool {
+        let (record, theirs) = (&member.evidence.record, &cause.evidence.record);
+        let held_since = theirs.hold.as_ref().filter(|_| theirs.goes_back()).map(|hold| hold.since);
+        let came_later = held_since.is_some() && record.time() > held_since;
+        let has_same_values =
+            member.family == cause.family && record.new.iter().any(|token| token.is_in(theirs.change()));
+        let is_same_change = (record.run().is_some() && record.run() == theirs.run()) || has_same_values;
         member.is_declared
             && member.rolls_back()
             && record.way == Way::Forward
-            && culprits.iter().any(|id| went_with(&self.members[*id]))
+            && member.shares_group_with(cause)
+            && !came_later
+            && ((is_same_change && member.is_recent(now)) || self.is_on_trial(member, now))
     }
 
     /// What is wrong after a change and holds no gate, as in the last wave.

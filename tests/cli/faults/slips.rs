@@ -97,7 +97,9 @@ fn valuables(world: &World) -> BTreeSet<String> {
     found.extend((0..associations).map(|number| format!("association {number}")));
     let aks = world.aks_cluster("eu");
     for (holder, tags) in [("cluster", &aks.resource.tags), ("pool", &aks.pools["system"].tags)] {
-        let lasting = tags.keys().filter(|key| *key != "team" || holder == "pool");
+        // A marker goes on in further tags only while it is long.
+        let lasting = tags.keys().filter(|key| !key.starts_with("trueup-platform."));
+        let lasting = lasting.filter(|key| *key != "team" || holder == "pool");
         found.extend(lasting.map(|key| format!("{key} on the {holder}")));
     }
     let tailnet = world.tailnet();

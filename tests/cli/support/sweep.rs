@@ -38,13 +38,14 @@ pub fn sweep_until(start: &World, arguments: &[&str], code: i32, check: impl Fn(
 fn strike_each_write(faults: &[Fault], start: &World, arguments: &[&str], code: i32, check: impl Fn(&World)) {
     let undisturbed = start.fork();
     undisturbed.run(arguments).exits(code);
-    check(&undisturbed);
     // Changes run at once, in no fixed order, so a write is known by its name and its turn under that name.
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     for write in undisturbed.writes().iter().filter(|write| write.status < Some(300)) {
         *counts.entry(name(write)).or_default() += 1;
     }
     assert!(!counts.is_empty(), "the run wrote nothing");
+    // Only after the writes are counted, since a check may write too.
+    check(&undisturbed);
     let writes: Vec<_> = counts.iter().flat_map(|(write, count)| (0..*count).map(move |turn| (write, turn))).collect();
     let middle = writes.len() / 2;
     for &fault in few_or_all(&faults[..1], faults) {
