@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::fleet::placement::{Marks, choose};
 use crate::model::sets::Sets;
-use crate::model::{Action, Choices, Cluster, Difference, Edit, Evidence, Health, Hold, Seen, Token};
+use crate::model::{Action, Choices, Cluster, Difference, Edit, Evidence, Health, Hold, Seen, Stamp, Token, Way};
 
 pub static PLACED: LazyLock<BTreeSet<String>> = LazyLock::new(|| ["main".to_owned()].into());
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -114,6 +114,14 @@ fn set_state(member: &mut Member, word: &str) {
         ("gave-up-v2", _) => evidence.given_up = v2(),
         ("failed-v2", _) => evidence.record.failed = v2(),
         ("held-v2", _) => evidence.record.hold = Some(Hold { since: NOW, change: v2() }),
+        ("rolling-back-since", hours) => {
+            evidence.record.hold = Some(Hold { since: hours_ago(hours), change: v2() });
+            (evidence.record.way, evidence.record.old) = (Way::Rollback, v2());
+            evidence.record.seen = Seen::Awaited(hours_ago(hours));
+        }
+        ("stamped", hours) => {
+            evidence.record.stamp = Some(Stamp { time: hours_ago(hours), run: hours.to_owned(), commit: None });
+        }
         ("healthy-for", hours) => evidence.record.seen = Seen::HealthySince(hours_ago(hours)),
         ("changed", hours) => evidence.record.seen = Seen::Awaited(hours_ago(hours)),
         ("check", "fails") => member.checks = Some(Health::broken("the check fails".into())),
@@ -261,6 +269,16 @@ fn only_a_failure_of_a_change_that_is_under_way_rolls_its_wave_back() {
         (&["c1 given-v2 check=unknown"], "was not started: on cluster c1, the check gives no result"),
         (&["c1 given-v2 unreadable"], "was not started: cannot read cluster c1"),
         (&["c1 unhealthy"], "was not started: an earlier wave is not in sync and healthy"),
+    ];
+    check(&json!({"waves": [{"ring": "c"}, 1], "rollout": {"onFailure": "rollback"}}), &cases);
+}
+
+#[test]
+fn a_rollback_that_was_cut_off_takes_the_rest_of_its_wave_but_no_later_change() {
+    let cases: [(&[&str], &str); 3] = [
+        (&["c1 rolling-back-since=2", "c2 given-v2 stamped=3"], "roll back [0, 1]: an earlier run began"),
+        (&["c1 rolling-back-since=2", "c2 given-v2 stamped=1"], "roll back [0]:"),
+        (&["c1 given-v2 stamped=3", "m rolling-back-since=2"], "roll back [1]:"),
     ];
     check(&json!({"waves": [{"ring": "c"}, 1], "rollout": {"onFailure": "rollback"}}), &cases);
 }
