@@ -57,7 +57,11 @@ pub async fn run(
 ) -> Report {
     let ids: HashMap<_, _> = full.items.iter().enumerate().map(|(id, item)| (&item.address, id)).collect();
     let changes = full.plan.changes.iter().map(|change| (ids[&change.address], change)).collect();
-    let rollout = full.rollout(&planner.scope, planner.flags);
+    let mut rollout = full.rollout(&planner.scope, planner.flags);
+    for member in &mut rollout.members {
+        let mut checks = full.checks.get(&member.cluster.name).into_iter().flatten();
+        member.has_skipped_check = checks.any(|check| options.skipped_checks.contains(&check.name));
+    }
     let (endings, problems) = (BTreeMap::new(), Vec::new());
     let mut run = Run { planner, full, options, progress, stop, rollout, ids, changes, endings, problems };
     let next_due = run.drive().await;

@@ -51,9 +51,10 @@ impl<K: Kind> Subject<K> {
         let Some(live) = live else { return Evidence::unknown("it does not exist") };
         let record = K::claims(live).our_readable().map(|marker| marker.record.clone()).unwrap_or_default();
         let mut given_up = if record.way == Way::Forward { record.new.clone() } else { Vec::new() };
-        let running = if given_up.is_empty() { None } else { K::runs(live) };
+        let running = K::runs(live);
         given_up.retain(|token| running.as_ref().is_some_and(|running| !token.may_be_among(running)));
-        Evidence { health: K::health(self, live, details), record, given_up, version: K::version(live) }
+        let running = running.unwrap_or_else(|| record.new.clone());
+        Evidence { health: K::health(self, live, details), record, running, given_up, version: K::version(live) }
     }
 
     /// The record depends on the change, and the kind's writes depend on the record, so a change is planned twice.
@@ -155,7 +156,7 @@ fn mark_edited_since<W>(outcome: &mut Outcome<W>, evidence: &Evidence) {
 /// A release changes nothing but the marker, and the old values go with that.
 fn left_overwritten(originals: &Values) -> Option<String> {
     let values: Vec<_> = originals.iter().map(|(field, value)| format!("{field} was {value}")).collect();
-    let advice = "to put it back, run `trueup rollback` before the entry is dropped";
+    let advice = "to put it back, first apply the entry without that field";
     (!values.is_empty())
         .then(|| format!("what the stack overwrote stays overwritten ({}); {advice}", list_some(&values)))
 }

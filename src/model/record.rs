@@ -9,8 +9,8 @@ use super::edit::all_in;
 use super::{Edit, FieldEdit, Health, Token, Values};
 use crate::text::digest;
 
-/// The marker has little room, and only recent failures bear on a rollout.
-const MOST_FAILED: usize = 24;
+/// The marker has little room, and only recent history bears on a rollout.
+const MOST_REMEMBERED: usize = 24;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -22,6 +22,10 @@ pub struct Record {
     /// The values that the last change left, and those that it gave. They are recorded before it is made.
     pub old: Vec<Token>,
     pub new: Vec<Token>,
+    /// The values that it ran before `old`, kept while one change after another finds it unhealthy.
+    pub earlier: Vec<Token>,
+    /// The last change gave it again what it had been taken back from, and so was itself no way out of anything.
+    pub is_retry: bool,
     /// What a rollback puts back, or after one what it did put back. `None` where that is not on record.
     pub replaced: Option<Values>,
     /// The values of others that the last change overwrote. Each comes back when its key is dropped.
@@ -84,6 +88,8 @@ pub struct Hold {
 pub struct Evidence {
     pub health: Health,
     pub record: Record,
+    /// The values that it runs, as far as a probe or its record shows them.
+    pub running: Vec<Token>,
     /// The values of its last change that it does not run: the change fell short, or was undone by hand.
     pub given_up: Vec<Token>,
     /// For a kind whose versions have an order.
@@ -142,6 +148,11 @@ impl Record {
         if self.goes_back() { &self.old } else { &self.new }
     }
 
+    /// Whether these values are all ones that it ran before its last change.
+    pub fn ran_before(&self, values: &[Token]) -> bool {
+        all_in(values, &[&self.earlier[..], &self.old].concat())
+    }
+
     pub fn time(&self) -> Option<Timestamp> {
         self.stamp.as_ref().map(|stamp| stamp.time)
     }
@@ -195,7 +206,7 @@ impl Record {
         failed.retain(|token| !token.is_in(&added));
         failed.extend(added);
         failed.retain(|token| !token.is_in(given));
-        failed.split_off(failed.len().saturating_sub(MOST_FAILED))
+        newest(failed)
     }
 }
 
@@ -246,7 +257,7 @@ impl Evidence {
             return Record { stamp: Some(stamp), seen, ..last.clone() };
         }
 
-        let is_revert = !self.is_working() && all_in(&given, &last.old);
+        let is_revert = !self.is_working() && last.ran_before(&given);
         let left = edit
             .fields
             .iter()
@@ -259,6 +270,8 @@ impl Evidence {
             way: if is_revert { Way::Revert } else { Way::Forward },
             entry: edit.entry.clone(),
             old: edit.old_tokens(),
+            earlier: if self.is_working() { Vec::new() } else { newest([&last.earlier[..], &last.old].concat()) },
+            is_retry: given.iter().any(|token| token.is_in(&last.failed)) && (last.goes_back() || !last.is_retry),
             replaced: edit.recordable_undo().filter(|values| size(values) <= room).cloned(),
             originals,
             cleared: edit.cleared.clone(),
@@ -268,6 +281,10 @@ impl Evidence {
             new: given,
         }
     }
+}
+
+fn newest(mut tokens: Vec<Token>) -> Vec<Token> {
+    tokens.split_off(tokens.len().saturating_sub(MOST_REMEMBERED))
 }
 
 fn size(values: &Values) -> usize {
@@ -320,6 +337,8 @@ mod tests {
             (&[("a", "b"), ("b", "a")], &["b"], Way::Forward),
             (&[("a", "b"), ("b!", "a")], &["b"], Way::Revert),
             (&[("a", "b"), ("b!", "a"), ("a", "c")], &["b"], Way::Forward),
+            (&[("a", "b"), ("b!", "c"), ("c!", "d"), ("d!", "a")], &["b", "c", "d"], Way::Revert),
+            (&[("a", "b"), ("b!", "c"), ("c", "d"), ("d!", "a")], &["b", "d"], Way::Forward),
             (&[("a", "b"), ("b!", "c"), ("c", "d"), ("d", "b")], &[], Way::Forward),
         ] {
             let record = after(moves);
@@ -329,6 +348,12 @@ mod tests {
                 "{moves:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_value_that_comes_back_after_its_revert_is_a_retry_and_the_next_revert_is_not() {
+        let moves = [("a", "b"), ("b", "a"), ("a", "b"), ("b", "a")];
+        assert_eq!([1, 2, 3, 4].map(|count| after(&moves[..count]).is_retry), [false, false, true, false]);
     }
 
     #[test]

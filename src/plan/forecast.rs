@@ -18,6 +18,8 @@ pub struct UnderWay {
     /// Each field with the value that it gets.
     pub change: Vec<String>,
     pub waves: Vec<WaveProgress>,
+    /// Waiting alone will not take it further.
+    pub stopped: bool,
     pub waiting_for: String,
     pub next_due: Option<Timestamp>,
 }
@@ -162,13 +164,16 @@ fn under_way(members: &[Member], forecast: &Forecast, now: Timestamp) -> Vec<Und
             wave.expected_at = wave.expected_at.into_iter().chain(start).min();
         }
         let stall = forecast.stalls.get(&first).and_then(|stall| stall.cause());
-        let waiting_for = forecast.rollback.clone().or(stall).or_else(|| forecast.waits.get(&first).cloned());
+        let cause = forecast.rollback.clone().or(stall);
+        let stopped = cause.is_some();
+        let waiting_for = cause.or_else(|| forecast.waits.get(&first).cloned());
         let fields = step.edit.fields.iter().map(|field| field.shown.new_value());
         let is_edit = matches!(step.action, Action::Update | Action::Adopt) && !step.edit.is_empty();
         (waves.len() > 1 || waiting_for.is_some()).then(|| UnderWay {
             resource: family.to_owned(),
             change: if is_edit { fields.collect() } else { vec![step.action.word().to_owned()] },
             waves: waves.into_values().collect(),
+            stopped,
             waiting_for: redact::scrub(&waiting_for.unwrap_or_else(|| "the next apply".to_owned())).into_owned(),
             next_due: forecast.starts.get(&first).copied().filter(|start| *start > now),
         })

@@ -48,7 +48,7 @@ pub async fn undoing(
 /// The last change may itself have been the way out of a bad value, as after a `git revert`.
 fn unless_it_does_harm(item: &Finding, undoing: Undoing) -> Result<Undoing> {
     let evidence = &item.evidence;
-    let mut fields = undoing.outcome.edit.fields.iter().filter(|_| evidence.is_working());
+    let mut fields = undoing.outcome.edit.fields.iter().filter(|_| evidence.is_working() && !evidence.record.is_retry);
     if let Some(field) = fields.find(|field| field.new_token().is_in(&evidence.record.failed)) {
         bail!(
             "it is healthy, and would go back to {}, which it failed with or was taken back from; name only the clusters that still have the bad change, or apply a file with the values that you want",

@@ -8,7 +8,8 @@ use crate::plan::{UnderWay, WaveProgress};
 use crate::text::list_some;
 
 fn headline(rollout: &UnderWay) -> String {
-    format!("Rolling out {}: {}", rollout.resource, list_some(&rollout.change))
+    let state = if rollout.stopped { "Stopped rolling out" } else { "Rolling out" };
+    format!("{state} {}: {}", rollout.resource, list_some(&rollout.change))
 }
 
 fn waiting(rollout: &UnderWay) -> String {

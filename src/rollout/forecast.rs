@@ -67,7 +67,8 @@ impl Rollout<'_> {
         };
         let version = step.version.map(str::to_owned).or_else(|| member.evidence.version.clone());
         let given_up = if step.edit.is_empty() { member.evidence.given_up.clone() } else { Vec::new() };
-        member.evidence = Cow::Owned(Evidence { health: Health::default(), record, given_up, version });
+        let running = step.edit.new_tokens();
+        member.evidence = Cow::Owned(Evidence { health: Health::default(), record, running, given_up, version });
         self.ended(id, StepState::Done);
     }
 }

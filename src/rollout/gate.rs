@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::member::{GroupKey, Seat};
 use super::{Delay, Earliest, Member, Obstacle, Rollout, Stage, Stall, Step, StepState};
 use crate::model::calendar::Closed;
-use crate::model::{Action, Address, Seen, Way};
+use crate::model::{Action, Address, Seen, Token, Way};
 
 /// The gate of one stage, at one time.
 pub struct Gate<'r, 'a> {
@@ -28,8 +28,10 @@ pub struct Gate<'r, 'a> {
 
 struct FamilyView<'r, 'a> {
     closed: Option<Rc<Stall>>,
-    /// The earlier members that have failed with some value.
-    with_failures: Vec<&'r Member<'a>>,
+    /// The earlier members, and those that are leaving the fleet, each with the values that it has failed with.
+    with_failures: Vec<(&'r Member<'a>, Vec<Token>)>,
+    /// What this wave and the later ones run in good health.
+    running: Vec<Token>,
     soak: Option<(Timestamp, &'r Member<'a>)>,
     /// The same for a new cluster.
     soak_of_newcomer: Option<(Timestamp, &'r Member<'a>)>,
@@ -80,15 +82,23 @@ impl<'r, 'a> FamilyView<'r, 'a> {
         obstacles.extend(rollout.troubles(stage, member.family));
         let earlier =
             || rollout.family(member).filter(|other| rollout.is_before(other, stage) && !rollout.excludes(other));
-        let has_failed = |other: &&Member| other.evidence.record.failed.len() + other.evidence.given_up.len() > 0;
+        // A cluster that is retired has no wave any more, and may have been the canary.
+        let leaving = rollout.family(member).filter(|other| {
+            !other.is_declared && other.seats.is_empty() && !rollout.is_before(other, stage) && !rollout.excludes(other)
+        });
+        let mut with_failures: Vec<_> = earlier().chain(leaving).map(|other| (other, other.failed_values())).collect();
+        with_failures.retain(|(_, values)| !values.is_empty());
         let soak = |is_newcomer: bool| {
             let soaking = earlier().filter(|other| rollout.must_soak(other, is_newcomer));
             soaking.map(|other| (other.soak_end(now), other)).filter(|(end, _)| *end > now).max_by_key(|(end, _)| *end)
         };
         let is_run_here = |other: &Member| !rollout.is_before(other, stage) && other.is_proof();
+        let peers = rollout.family(member).filter(|other| !with_failures.is_empty() && is_run_here(other));
+        let running = peers.flat_map(|other| other.evidence.running.iter().cloned()).collect();
         Self {
             closed: (!obstacles.is_empty()).then(|| Rc::new(Stall { stage, delay: Delay::Closed(obstacles) })),
-            with_failures: earlier().filter(|other| has_failed(other) || !other.is_declared).collect(),
+            with_failures,
+            running,
             soak: soak(false),
             soak_of_newcomer: soak(rollout.family(member).any(is_run_here)),
             untried: HashMap::new(),
@@ -103,8 +113,13 @@ impl<'r, 'a> FamilyView<'r, 'a> {
         let mut obstacles = empty_groups(member);
         // No `maxFailures` excuses these: the value has been judged bad.
         let mut by_value: BTreeMap<String, Vec<Address>> = BTreeMap::new();
-        for other in &self.with_failures {
-            if let Some(field) = member.brings(&other.failed_values(), other) {
+        for (other, values) in &self.with_failures {
+            // A new cluster may have what its peers run already, and may take the place of one that is leaving.
+            let is_excused = |value: &Token| {
+                step.action == Action::Create && (value.is_in(&self.running) || !rollout.is_before(other, step.stage))
+            };
+            let values: Vec<_> = values.iter().filter(|value| !is_excused(value)).cloned().collect();
+            if let Some(field) = member.brings(&values, other) {
                 by_value.entry(field.shown.new_value()).or_default().push(other.address.clone());
             }
         }

@@ -11,6 +11,13 @@ impl Member<'_> {
         values.iter().filter(|token| !is_of_a_tag(token)).cloned().collect()
     }
 
+    /// Whether its change gives it a value that it has failed with. What it left for a retry has not failed.
+    pub(super) fn tries_again(&self) -> bool {
+        let record = &self.evidence.record;
+        let is_way_out = record.is_retry && !record.goes_back();
+        !is_way_out && self.brings(&record.failed, self).is_some()
+    }
+
     /// The values that no later wave may get.
     pub(super) fn failed_values(&self) -> Vec<Token> {
         let evidence = &*self.evidence;
@@ -84,9 +91,7 @@ impl<'a> Rollout<'a> {
     /// A resource that is slow to recover from a revert has last moved from the bad value, so asking for that one
     /// again looks like going back. It is not, if an earlier wave has failed with the value too.
     fn is_disguised_retry(&self, member: &Member<'a>) -> bool {
-        if member.pending().is_none_or(|step| step.stage != Stage::Back)
-            || member.brings(&member.evidence.record.failed, member).is_none()
-        {
+        if member.pending().is_none_or(|step| step.stage != Stage::Back) || !member.tries_again() {
             return false;
         }
         self.family(member).filter(|other| other.own_wave() < member.wave && !self.excludes(other)).any(|other| {

@@ -30,6 +30,8 @@ pub struct Member<'a> {
     pub step: Option<Step<'a>>,
     /// The worst result of its cluster's checks, which pass until they are run. `None` if there are none.
     pub checks: Option<Health>,
+    /// `--skip-check` names one of those, which says that it fails.
+    pub has_skipped_check: bool,
     pub(super) read_at: Timestamp,
     pub(super) read_in_epoch: u32,
     /// Its step has ended since it was read.
@@ -155,6 +157,7 @@ impl<'a> Member<'a> {
             lag: None,
             step: None,
             checks: None,
+            has_skipped_check: false,
             read_at: Timestamp::MIN,
             read_in_epoch: 0,
             is_outdated: false,

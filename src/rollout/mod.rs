@@ -153,6 +153,14 @@ impl<'a> Rollout<'a> {
         self.epoch += 1;
     }
 
+    /// Makes the member's change one of those that wait for nothing.
+    fn put_first(&mut self, id: Id) {
+        let Some(step) = &mut self.members[id].step else { return };
+        self.stages.entry(step.stage).or_default().retain(|other| *other != id);
+        step.stage = Stage::Back;
+        self.stages.entry(Stage::Back).or_default().push(id);
+    }
+
     fn pending(&self, stage: Stage) -> Vec<Id> {
         let ids = self.stages.get(&stage).into_iter().flatten().copied();
         ids.filter(|id| self.members[*id].pending().is_some()).collect()

@@ -32,6 +32,13 @@ impl Member<'_> {
             && self.brings(&self.evidence.record.new, self).is_none()
     }
 
+    /// Whether its pending change gives it only what it ran before, and has not failed with.
+    fn asks_to_go_back(&self) -> bool {
+        let record = &self.evidence.record;
+        self.pending().is_some_and(|step| step.hold.is_none() && record.ran_before(&step.edit.new_tokens()))
+            && !self.tries_again()
+    }
+
     /// Whether an earlier run began an automatic rollback of it, and no other change has been asked for since.
     fn has_unfinished_rollback(&self) -> bool {
         let record = &self.evidence.record;
@@ -116,17 +123,27 @@ impl<'a> Rollout<'a> {
         let is_failing = health.is_unhealthy() || member.failing_checks().is_some_and(Health::is_unhealthy);
         let is_working = health.is_healthy() && member.failing_checks().is_none();
         let is_changing = member.pending().is_some_and(|step| step.action != Action::Wait);
+        let is_being_fixed = member.has_skipped_check && is_changing && member.brings(&record.new, member).is_none();
+        let is_asked_for = self.setting.flags.last_wave.is_none_or(|last| member.wave <= last);
+        // The plan ran no check, so it could not know that this is a revert.
+        let is_revert = is_failing && is_asked_for && member.asks_to_go_back();
         let seen = match record.seen {
             // An unfinished rollback is on record as awaited, and must stay so.
             Seen::Awaited(_) if record.way == Way::Rollback => return None,
+            _ if is_revert => Seen::UnhealthyAt(now),
             Seen::Awaited(_) | Seen::UnhealthyAt(_) if is_working && !is_changing => Seen::HealthySince(now),
             Seen::Unwatched if self.must_soak(member, false) && self.is_soak_needed(member) => Seen::HealthySince(now),
-            Seen::Awaited(_) | Seen::HealthySince(_) if is_failing && self.is_under_way(member, now) => {
+            Seen::Awaited(_) | Seen::HealthySince(_)
+                if (is_failing || is_being_fixed) && self.is_under_way(member, now) =>
+            {
                 Seen::UnhealthyAt(now)
             }
             Seen::HealthySince(_) if is_failing && member.soak_end(now) > now => Seen::Unwatched,
             _ => return None,
         };
+        if is_revert {
+            self.put_first(id);
+        }
         self.members[id].evidence.to_mut().record.seen = seen;
         Some(seen)
     }
@@ -232,7 +249,16 @@ impl<'a> Rollout<'a> {
 
     /// The evidence that its change does harm, where that calls for a rollback. What is unknown never does.
     fn harm(&self, member: &Member<'a>, now: Timestamp) -> Option<String> {
-        if !member.is_declared || !member.rolls_back() || member.evidence.record.way != Way::Forward {
+        let record = &member.evidence.record;
+        // A new resource counts beside an update of its cluster. By itself, it may be on a cluster with no nodes yet.
+        let was_updated_with_it = |other: &Member| {
+            let theirs = &other.evidence.record;
+            other.cluster.name == member.cluster.name && theirs.way == Way::Forward && theirs.run() == record.run()
+        };
+        let may_be_to_blame = || {
+            record.way == Way::Forward || (record.way == Way::Creation && self.members.iter().any(was_updated_with_it))
+        };
+        if !member.is_declared || !member.rolls_back() {
             return None;
         }
         let health = &member.evidence.health;
@@ -249,7 +275,7 @@ impl<'a> Rollout<'a> {
             None if stays_unhealthy => format!("{} stays unhealthy: {}", member.address, health.reason),
             None => return None,
         };
-        self.is_on_trial(member, now).then_some(harm)
+        (may_be_to_blame() && self.is_on_trial(member, now)).then_some(harm)
     }
 
     /// The whole wave goes back, since what an add-on harms is mostly something else.

@@ -6,6 +6,7 @@ mod discovery;
 mod every_kind;
 mod example;
 mod gate;
+mod history;
 mod incident;
 mod pasting;
 mod removals;

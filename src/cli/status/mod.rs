@@ -15,7 +15,7 @@ use super::setup::{self, Connection};
 use super::{kinds, live};
 use crate::api::Intent;
 use crate::kind::{Finding, Sighting};
-use crate::model::{About, Action, Cluster, FORMAT_VERSION, Goal, Pins, PlanError, Scope, Status, Warning};
+use crate::model::{About, Action, Cluster, FORMAT_VERSION, Goal, Pins, PlanError, Scope, Seen, Status, Warning};
 use crate::plan::{FullPlan, UnderWay};
 use crate::render::markdown::Comment;
 use crate::render::status::{self, Row, View};
@@ -125,6 +125,10 @@ fn planned_row(item: Finding) -> Row {
     // The entry may accept a state that is otherwise unhealthy, as `allowDegraded` does.
     if item.evidence.version.is_some() && item.evidence.health.is_healthy() {
         status.healthy = Some(true);
+    }
+    if let (Seen::UnhealthyAt(time), Some(true)) = (item.evidence.record.seen, status.healthy) {
+        status.healthy = Some(false);
+        status.details.push(format!("it or a check was failing at {time:.0}, and no apply has seen that pass since"));
     }
     let paused = item.paused.or_else(|| item.cluster.paused.clone());
     Row { owners, in_sync, action, paused, ..Row::new(item.address, item.kind, item.cluster, status) }

@@ -1,0 +1,157 @@
+//! Gates and rollbacks on resources that have been through more than one change.
+
+use serde_json::json;
+use trueup::sandbox::aws::Script;
+
+use super::checked::{ROLLS_BACK, declare, upgrading, versions};
+use super::*;
+
+fn replicas(fleet: &mut Fleet, count: u32) -> &mut Fleet {
+    fleet.declare(&format!(
+        "eksAddons: [{{name: coredns, placement: main, configurationValues: {{replicaCount: {count}}}}}]"
+    ))
+}
+
+fn with_soak(fleet: &mut Fleet) -> &mut Fleet {
+    fleet.place("waves: [1], rollout: {minSuccessTime: 1d}")
+}
+
+#[test]
+fn a_change_that_is_tried_again_can_be_rolled_back_again() {
+    for is_reverted_by_file in [false, true] {
+        let mut fleet = Fleet::of(&["a", "b"]);
+        fleet.place("waves: [1]").settle().want(NEW).settle();
+        if is_reverted_by_file {
+            fleet.want(OLD).settle().want(NEW);
+        } else {
+            fleet.run(&["rollback", "*", "--auto-approve"]).succeeds();
+        }
+        apply_with(&fleet, &["--retry"]).succeeds();
+        fleet.run(&["rollback", "*", "--auto-approve"]).succeeds();
+        assert_eq!([version_on(&fleet, "a"), version_on(&fleet, "b")], [OLD; 2]);
+        fleet.want(OLD).assert_in_sync();
+    }
+}
+
+#[test]
+fn what_is_unhealthy_after_a_retry_goes_back_first() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    with_soak(&mut fleet).settle().want(NEW).settle().want(OLD).settle().want(NEW).settle();
+    degrade(&mut fleet.state(), "b");
+    fleet.want(OLD).apply().stdout_has("goes first");
+    assert_eq!(written(&fleet), ["b", "a"]);
+}
+
+#[test]
+fn what_a_fix_has_not_cured_goes_back_first_to_its_last_good_values() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    for count in [2, 3] {
+        replicas(with_soak(&mut fleet), count).settle();
+    }
+    degrade(&mut fleet.state(), "b");
+    replicas(&mut fleet, 4).settle();
+    degrade(&mut fleet.state(), "b");
+    replicas(&mut fleet, 2).apply().stdout_has("goes first");
+    assert_eq!(written(&fleet), ["b", "a"]);
+}
+
+#[test]
+fn retiring_an_unhealthy_canary_opens_no_gate() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    replicas(fleet.place("waves: [1]"), 2).settle();
+    apply_with(replicas(&mut fleet, 3), &["--wave", "1"]).succeeds();
+    degrade(&mut fleet.state(), "a");
+    fleet.set("a", "retired: true");
+    fleet
+        .run_read_only(&["apply", "--auto-approve", "--allow-delete"])
+        .fails()
+        .stderr_has("a/addon/coredns was unhealthy");
+    apply_with(replicas(&mut fleet, 2), &[]).succeeds();
+    fleet.assert_in_sync();
+}
+
+#[test]
+fn a_new_cluster_takes_the_place_of_an_unhealthy_one_that_is_retired() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    fleet.place("waves: [1]").settle();
+    degrade(&mut fleet.state(), "b");
+    apply_with(fleet.set("b", "retired: true").add("c", ""), &[]).succeeds();
+    fleet.assert_in_sync();
+}
+
+#[test]
+fn a_new_cluster_gets_what_its_peers_run_though_the_canary_was_taken_back_from_that() {
+    let mut fleet = Fleet::of(&[]);
+    fleet.add("a", CANARY).add("b", "labels: {env: prod}").place(CANARY_FIRST);
+    for count in [2, 5, 2] {
+        let entry = |fields: &str, count| {
+            format!("{{name: coredns, {fields}, configurationValues: {{replicaCount: {count}}}}}")
+        };
+        let entries = [entry("placement: main", count), entry("selector: {env: prod}", 5)];
+        fleet.declare(&format!("eksAddons: [{}]", entries.join(", "))).settle();
+    }
+    fleet.add("c", "labels: {env: prod}").apply();
+    assert_eq!(configuration_on(&fleet, "c"), json!({"replicaCount": 5}));
+}
+
+#[test]
+fn a_change_that_a_fix_replaces_under_skip_check_has_failed() {
+    let mut fleet = upgrading("minSuccessTime: 1d");
+    fleet.try_apply().exits(3);
+    fleet.write("z-canary.code", "1\n");
+    declare(&mut fleet, &format!("version: {NEW}}}, {{name: coredns, clusters: [z-canary], version: {NEWEST}"));
+    apply_with(&fleet, &["--skip-check", "smoke"]).fails();
+    fleet.write("z-canary.code", "0\n");
+    fleet.advance("2d");
+    fleet.try_apply().fails().stderr_has(&format!("was unhealthy with version {NEW}"));
+    assert_eq!(versions(&fleet), [NEWEST, OLD, OLD, OLD]);
+}
+
+#[test]
+fn a_check_that_began_to_fail_between_two_runs_does_not_stop_the_revert() {
+    let mut fleet = upgrading(&format!("{ROLLS_BACK}, minSuccessTime: 1d"));
+    fleet.try_apply().exits(3);
+    fleet.write("z-canary.code", "1\n");
+    declare(&mut fleet, &format!("version: {OLD}"));
+    // The check is slow to clear, and that must not bring the bad version back.
+    for _ in 0..2 {
+        fleet.try_apply().never_says("was rolled back");
+        assert_eq!(versions(&fleet), [OLD; 4]);
+    }
+}
+
+#[test]
+fn status_shows_a_failed_check_until_an_apply_has_seen_it_pass() {
+    let fleet = upgrading("");
+    checked::harm(&fleet, "z-canary", 1);
+    fleet.try_apply().fails();
+    fleet.clear_hooks();
+    fleet.run_read_only(&["status", "--detailed-exitcode"]).exits(2).stdout_has("1 unhealthy, 3 healthy");
+    fleet.write("z-canary.code", "0\n");
+    fleet.apply();
+    fleet.run_read_only(&["status", "--detailed-exitcode"]).succeeds();
+}
+
+#[test]
+fn status_says_that_a_held_change_has_stopped() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    fleet.place("waves: [1]").settle().want(NEW).settle();
+    fleet.run(&["rollback", "*", "--auto-approve"]).succeeds();
+    fleet.run_read_only(&["status"]).stdout_has("Stopped rolling out addon/coredns");
+    assert_eq!(fleet.run_read_only(&["status", "-o", "json"]).json()["rollouts"][0]["stopped"], true);
+}
+
+#[test]
+fn a_new_addon_that_stays_unhealthy_takes_back_the_updates_that_came_with_it() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    fleet.place(&format!("waves: [1], rollout: {{{ROLLS_BACK}}}")).settle();
+    fleet.declare(&format!(
+        "eksAddons: [{{name: coredns, placement: main, version: {NEW}}}, {{name: kube-proxy, placement: main}}]"
+    ));
+    fleet.state().aws.scripts.push(Script { addon: "kube-proxy".into(), outcome: DEGRADES, ..Script::default() });
+    apply_with(&fleet, &["--timeout", "3s"])
+        .fails()
+        .stderr_has("wave 1 was rolled back")
+        .stderr_has("kube-proxy stays");
+    assert_eq!([version_on(&fleet, "a"), version_on(&fleet, "b")], [OLD; 2]);
+}
