@@ -90,17 +90,12 @@ const ABOUT_A_SECRET: &[&str] = &[
     "method",
     "minutes",
     "mode",
-    "name",
-    "names",
-    "namespace",
     "path",
     "period",
     "plugin",
     "policy",
     "port",
     "provider",
-    "ref",
-    "refs",
     "region",
     "role",
     "rotation",
@@ -118,10 +113,10 @@ const ABOUT_A_SECRET: &[&str] = &[
     "type",
     "uri",
     "url",
-    "user",
-    "username",
     "version",
 ];
+/// So does one that ends in one of these, and even among credentials it holds none.
+const NAMES: &[&str] = &["name", "names", "namespace", "ref", "refs", "user", "username"];
 /// Keys that say nothing themselves, so that `password: {value: …}` is a password still.
 const NEUTRAL: &[&str] = &["value", "values", "data", "default", "plain", "plaintext", "raw", "string", "text"];
 /// A map whose key ends in one of these holds credentials under any key.
@@ -149,7 +144,7 @@ impl Clue {
     /// The clue for one field of a map that has this clue.
     pub fn under(self, key: &str) -> Self {
         let is_named = looks_secret(key);
-        let is_in_group = self.group == Group::Inside && !is_reference(&words(key));
+        let is_in_group = self.group == Group::Inside && !is_name(&words(key));
         let opens_group = is_named && self.group == Group::Outside && ends_in(&words(key), &GROUPS);
         Self {
             is_secret: is_named || is_in_group || (self.is_secret && NEUTRAL.contains(&key)),
@@ -180,8 +175,13 @@ pub fn looks_secret(key: &str) -> bool {
 
 /// Whether a key with these words is about a credential that is kept elsewhere.
 fn is_reference(words: &[String]) -> bool {
+    ends_in(words, ABOUT_A_SECRET) || is_name(words)
+}
+
+/// Whether a key with these words holds the name of something.
+fn is_name(words: &[String]) -> bool {
     let letters = words.concat();
-    ends_in(words, ABOUT_A_SECRET)
+    ends_in(words, NAMES)
         || letters.starts_with("existing")
         || ["pullsecret", "pullsecrets", "githubconfigsecret", "secretname"].iter().any(|end| letters.ends_with(end))
 }

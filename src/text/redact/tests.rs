@@ -84,7 +84,7 @@ fn a_map_of_credentials_shows_only_its_switches_and_names() {
     let document = |secret: &str| {
         json!({
             "secrets": {"create": true, "rotate": "off", "name": "db", "db": secret, "nested": {"list": [secret]}},
-            "awsCredentials": {"existingSecret": "aws", "username": "ci", "id": secret},
+            "awsCredentials": {"existingSecret": "aws", "username": "ci", "id": secret, "url": secret, "host": secret},
             "imagePullSecrets": [{"registry": "shown"}],
         })
     };
