@@ -122,10 +122,7 @@ fn check_statement(statement: &Value) -> Result<()> {
     if let Some(action) = actions.iter().find(|action| !action.as_str().is_some_and(is_action)) {
         bail!("has the action {action}; write it with its service, as in \"s3:GetObject\"");
     }
-    let is_resource = |text: &str| text == "*" || text.starts_with("arn:");
-    if let Some(resource) = resources.iter().find(|resource| !resource.as_str().is_some_and(is_resource)) {
-        bail!("has the resource {resource}; write an ARN, or \"*\"");
-    }
+    resources.iter().try_for_each(check_resource)?;
     statement.get("Condition").map_or(Ok(()), check_condition)
 }
 
@@ -136,6 +133,31 @@ fn one_of<'a>(statement: &'a Value, key: &str, opposite: &str) -> Result<&'a [Va
     };
     ensure!(!given.is_empty(), "has a statement with an empty `{key}` or `{opposite}`");
     Ok(given)
+}
+
+fn check_resource(resource: &Value) -> Result<()> {
+    let parts: Vec<_> = resource.as_str().unwrap_or_default().split(':').collect();
+    match parts[..] {
+        ["*"] => Ok(()),
+        ["arn", _, "iam", region, ..] | ["arn", _, "s3", region, "", ..] if is_literal(region) => {
+            bail!("has the resource {resource}, whose kind of ARN takes no region")
+        }
+        // IAM completes a short ARN with wildcards.
+        ["arn", _, ..] => Ok(()),
+        _ => bail!("has the resource {resource}; write an ARN, or \"*\""),
+    }
+}
+
+fn is_literal(part: &str) -> bool {
+    !part.is_empty() && !part.contains(['*', '?', '$'])
+}
+
+/// A resource of the policy that lies in another partition than this one. IAM refuses those.
+pub fn foreign_resource<'a>(policy: &'a Value, partition: &str) -> Option<&'a str> {
+    let statements = items(&policy["Statement"]).iter();
+    let resources = statements.flat_map(|statement| ["Resource", "NotResource"].map(|key| items(&statement[key])));
+    let is_foreign = |arn: &&str| arn.split(':').nth(1).is_some_and(|its| is_literal(its) && its != partition);
+    resources.flatten().filter_map(Value::as_str).find(is_foreign)
 }
 
 fn is_action(text: &str) -> bool {
@@ -158,6 +180,11 @@ fn check_condition(condition: &Value) -> Result<()> {
         let is_scalar = |value: &Value| value.is_string() || value.is_number() || value.is_boolean();
         for values in tests.as_object().context(FORM)?.values() {
             ensure!(!values.is_null() && items(values).iter().all(is_scalar), "{FORM}");
+            // Every form of a date that IAM takes begins with a digit.
+            let is_no_date = |value: &&Value| value.as_str().is_some_and(|text| text.starts_with(char::is_alphabetic));
+            if let Some(value) = items(values).iter().find(is_no_date).filter(|_| name.starts_with("Date")) {
+                bail!("compares a date with {value}; write a time such as \"2027-01-31T00:00:00Z\"");
+            }
         }
     }
     Ok(())
@@ -189,6 +216,8 @@ mod tests {
         for statements in [
             format!("{{{GOOD}, Sid: ''}}, {{{GOOD}, Sid: ''}}"),
             format!("{{{GOOD}, Condition: {{'ForAnyValue:StringLikeIfExists': {{k: [a]}}, 'Null': {{k: false}}}}}}"),
+            "{Effect: Allow, Action: '*', Resource: ['arn:aws:s3:::b', 'arn:aws:s3:eu-west-1:1:accesspoint/a']}"
+                .to_owned(),
             "{Effect: Deny, NotAction: ['*', 'eks-auth:Assume*'], NotResource: 'arn:*:ec2:*'}".to_owned(),
         ] {
             prepare(&yaml(&format!("Statement: [{statements}]"))).unwrap();
@@ -213,6 +242,9 @@ mod tests {
             ("Statement: {Effect: Allow, Action: {s3: Get}, Resource: '*'}".to_owned(), "with its service"),
             (format!("Statement: [{{{GOOD}, Condition: {{StringEquals: x}}}}]"), "another form"),
             (format!("Statement: [{{{GOOD}, Condition: {{NullIfExists: {{k: true}}}}}}]"), "unknown condition"),
+            (format!("Statement: [{{{GOOD}, Condition: {{DateLessThan: {{k: tomorrow}}}}}}]"), "compares a date"),
+            ("Statement: {Effect: Allow, Action: '*', Resource: 'arn:aws:s3:eu-west-1::b'}".to_owned(), "no region"),
+            ("Statement: {Effect: Allow, Action: '*', Resource: 'arn:aws:iam:eu-west-1:1:a'}".to_owned(), "no region"),
             (format!("Statement: [{{{GOOD}, Sid: 1}}]"), "in quotes"),
             (format!("Statement: [{{{GOOD}, Sid: “a”}}]"), "character “"),
             (format!("Statement: [{{{GOOD}, Sid: {}}}]", "a".repeat(MOST_INLINE_CHARACTERS)), "longer"),

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::document::canonical;
+use super::grammar;
 use super::naming::Owner;
 use super::spec::{RoleFields, Trust};
 use crate::api::aws::EksCluster;
@@ -126,6 +127,12 @@ impl<'a> Site<'a> {
             "the policy that EKS recommends for vpc-cni does not serve an IPv6 cluster; write AWS's policy for IPv6 in `role.policy`"
         );
         grant.arns.iter().try_for_each(|arn| self.check_reach(arn))?;
+        let partition = self.owner.partition();
+        if let Some(arn) = grant.policy.and_then(|policy| grammar::foreign_resource(policy, partition)) {
+            bail!(
+                "its policy has the resource {arn}, which IAM refuses in the partition {partition}; write `arn:${{cluster.partition}}:`"
+            );
+        }
         let mut policy_arns: BTreeSet<_> = grant.arns.iter().map(ToString::to_string).collect();
         if grant.has_recommended {
             let offered = self.release.service_accounts.iter().filter(|offered| offered.name == account);

@@ -78,6 +78,13 @@ fn check_grammar(statement: &Value) -> Result<(), Reply> {
             return Err(malformed(&format!("{key} {value} is not in a valid format.")));
         }
     }
+    static MISPLACED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^arn:(aws-[a-z-]+:|[^:]*:(iam:[a-z0-9-]+:|s3:[a-z0-9-]+::))").expect("a valid pattern")
+    });
+    let resources = listed(&statement["Resource"]).iter().chain(listed(&statement["NotResource"]));
+    if let Some(arn) = resources.filter_map(Value::as_str).find(|arn| MISPLACED.is_match(arn)) {
+        return Err(malformed(&format!("The partition or the region of resource {arn} is not valid.")));
+    }
     let mut conditions = statement["Condition"].as_object().into_iter().flatten();
     if conditions.any(|(operator, tests)| !OPERATOR.is_match(operator) || !tests.is_object()) {
         return Err(malformed("Syntax errors in policy."));

@@ -12,6 +12,14 @@ fn a_saved_plan_attaches_no_policy_that_eks_has_come_to_recommend_since() {
 }
 
 #[test]
+fn a_policy_about_another_partition_fails_the_plan() {
+    let statement = "{Effect: Allow, Action: 's3:GetObject', Resource: 'arn:aws-cn:s3:::logs/*'}";
+    let world = prod_with(&format!("{{name: {AGENT}}}"));
+    declare(&world, &driver(&format!("role: {{policy: {{Statement: [{statement}]}}}}")));
+    world.run_read_only(&["apply", "--auto-approve"]).fails().says("IAM refuses in the partition aws");
+}
+
+#[test]
 fn an_older_version_with_another_role_is_no_revert_and_waits_for_the_agent() {
     let world = prod_with(&format!("{{name: {EBS}, role: {{trust: irsa}}}}"));
     converge(&world, &format!("{{name: {EBS}, version: latest, role: {{trust: irsa}}}}"));
