@@ -29,7 +29,11 @@ pub fn entry(item: &Draft<EksAddons>, warnings: &mut Vec<Warning>) -> Option<Ent
         Value::Null
     });
     let shown = live.hidden.show_document(&document);
-    let document = without_secrets(&document, &shown, configuration::KEY, &mut left_out).map(as_declared);
+    let ambiguous = configuration::ambiguous(&live.configuration, None, None);
+    if !ambiguous.is_empty() {
+        warn(format!("these values are left out, since readers of YAML disagree on them: {}", ambiguous.join(", ")));
+    }
+    let document = declarable(&document, &shown, configuration::KEY, &ambiguous, &mut left_out).map(as_declared);
     let (tags, secret): (Tags, Tags) = live
         .tags
         .clone()
@@ -68,20 +72,26 @@ fn as_declared(document: Value) -> Value {
     if has_null_leaf(&document) { document.to_string().into() } else { document }
 }
 
-/// Drops each leaf that `shown` has changed.
-fn without_secrets(value: &Value, shown: &Value, path: &str, left_out: &mut Vec<String>) -> Option<Value> {
+/// Drops each leaf that is `ambiguous`, and each that `shown` has changed, which it adds to `secrets`.
+fn declarable(
+    value: &Value,
+    shown: &Value,
+    path: &str,
+    ambiguous: &[String],
+    secrets: &mut Vec<String>,
+) -> Option<Value> {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
             let keep = |(key, inner): (&String, &Value)| {
-                Some((key.clone(), without_secrets(inner, &shown[key], &format!("{path}.{key}"), left_out)?))
+                Some((key.clone(), declarable(inner, &shown[key], &format!("{path}.{key}"), ambiguous, secrets)?))
             };
             Some(fields.iter().filter_map(keep).collect::<Map<_, _>>())
                 .filter(|kept| !kept.is_empty())
                 .map(Value::Object)
         }
-        leaf if leaf == shown => Some(leaf.clone()),
+        leaf if leaf == shown => (!ambiguous.iter().any(|one| one == path)).then(|| leaf.clone()),
         _ => {
-            left_out.push(path.to_owned());
+            secrets.push(path.to_owned());
             None
         }
     }

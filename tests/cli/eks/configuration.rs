@@ -119,6 +119,9 @@ fn live_yaml_that_could_be_read_two_ways_is_not_rewritten_by_guess() {
     configure(&world, name, "agent: {debug: off, modes: [0755], name: 'on', size: 10}\ncontainerLogs: {enabled: yes}");
     declare(&world, &format!("{{name: {name}, configurationValues: {{agent: {{size: 20}}}}}}"));
     refused(&world).says("disagree on: configurationValues.agent.debug, configurationValues.agent.modes;");
+    let exported =
+        world.run_read_only(&["export", "--stack", "platform"]).succeeds().stderr_has("readers of YAML disagree");
+    assert!(!exported.stdout.contains("debug") && !exported.stdout.contains("modes"), "{exported}");
     converge(
         &world,
         &format!("{{name: {name}, configurationValues: {{agent: {{size: 20, debug: false, modes: [493]}}}}}}"),
