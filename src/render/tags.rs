@@ -130,7 +130,10 @@ impl TagReport {
         let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
         let fixed =
             ["address", "subscription", "resourceGroup", "complies", "missing", "wrong", "owned", "cluster", "pool"];
-        writer.write_record(fixed.into_iter().chain(self.keys.iter().map(String::as_str)).map(as_text))?;
+        // A reader that goes by the header would lose one of two columns with the same name.
+        let is_taken = |key: &str| fixed.iter().any(|name| name.eq_ignore_ascii_case(key));
+        let of_tags = self.keys.iter().map(|key| if is_taken(key) { format!("tags/{key}") } else { as_text(key) });
+        writer.write_record(fixed.into_iter().map(as_text).chain(of_tags))?;
         for resource in &self.resources {
             let keys_that = |test: fn(&TagStatus) -> bool| {
                 let keys = resource.tags.iter().filter(|(_, tag)| test(tag));

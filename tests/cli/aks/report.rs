@@ -60,6 +60,14 @@ fn with_no_manifest_a_subscription_is_listed_and_its_tags_stay_text() {
 }
 
 #[test]
+fn no_two_columns_of_the_csv_have_one_name() {
+    let world = prod_with("{tags: {cluster: blue}}");
+    world.apply();
+    let csv = world.run(&["tags", "-o", "csv"]).succeeds().stdout;
+    assert!(csv.contains(r#""cluster","pool","tags/cluster""#), "{csv}");
+}
+
+#[test]
 fn a_requirement_holds_whatever_a_closer_rule_says() {
     let everywhere = "{tags: {cc: {require: '[0-9]+'}}, pools: {'*': {cc: {require: '[0-9]+'}}}}";
     let world = prod_with(everywhere);
