@@ -56,6 +56,9 @@ fn a_rollout_in_waves(clusters: usize) {
     // Making hundreds of roles at IAM's pace would take longer than the rollout.
     measure::run(server.command(fleet::binary()).env("TRUEUP_TIME_SCALE", "0.05").args(APPLY), 0);
     let server = server.restart(&["--operation-time", "61s"]);
+    // The simulated IAM takes as long as an operation to show the new roles.
+    std::thread::sleep(Duration::from_secs(61));
+    server.trueup(&NO_CHANGE);
     server.declare(&fleet::in_waves_with_roles(clusters, Release::New));
     let (_, for_the_plan) = server.counted(Some("iam"), || server.trueup(&["plan"]));
     let ((_, to_iam), requests) = server.counted(None, || server.counted(Some("iam"), || server.trueup(&APPLY)));
