@@ -27,6 +27,16 @@ impl Setting {
     }
 }
 
+/// A list is one leaf, and so is a map that is hidden whole.
+pub fn add_leaves(settings: &mut Settings, path: &str, value: &Value, shown: &Value) {
+    match (value, shown) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().for_each(|(key, inner)| add_leaves(settings, &format!("{path}.{key}"), inner, &shown[key]));
+        }
+        _ => drop(settings.insert(path.to_owned(), Setting { value: value.clone(), shown: shown.clone() })),
+    }
+}
+
 /// It is documented JSON. Null stands for absent.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Mismatch {

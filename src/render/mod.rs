@@ -15,7 +15,7 @@ pub mod status;
 pub mod table;
 pub mod tags;
 pub mod text;
-mod yaml;
+pub mod yaml;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};

@@ -15,10 +15,11 @@ use crate::fleet::Fleet;
 use crate::kind::{Kind, Session};
 use crate::kinds::eks_addon::{EksAddons, comparable};
 use crate::model::cluster::REGION_LABEL;
-use crate::model::comparison::{Mismatch, Setting, Settings, mismatches};
+use crate::model::comparison::{Mismatch, Setting, Settings, add_leaves, mismatches};
 use crate::model::translation::translations;
 use crate::model::{Cluster, FORMAT_VERSION, Scope};
 use crate::render::table::Table;
+use crate::render::yaml;
 
 const KUBERNETES: &str = "kubernetes";
 
@@ -108,6 +109,10 @@ async fn read(session: &Arc<Session>, cluster: &Arc<Cluster>) -> Result<BTreeMap
             settings.extend(
                 item.status.facts.get("image").map(|image| ("image".to_owned(), Setting::plain(image.clone()))),
             );
+            let particulars = kind.describe(session, cluster, &item.address).await?.particulars;
+            for (key, value) in &particulars.settings {
+                add_leaves(&mut settings, key, value, value);
+            }
             resources.insert(item.address.resource().to_owned(), settings);
         }
     }
@@ -122,6 +127,7 @@ fn row(Mismatch { resource, path, values }: &Mismatch) -> Vec<Vec<String>> {
     let cell = |value: &Value| match value {
         Value::Null => vec!["-".to_owned()],
         Value::String(text) => text.lines().map(str::to_owned).collect(),
+        Value::Array(items) if items.iter().any(Value::is_object) => yaml::lines(value),
         Value::Array(items) if !items.is_empty() => items.iter().map(text_of).collect(),
         other => vec![other.to_string()],
     };

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use futures::future::try_join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::configuration;
 use super::live::Live;
 use super::{EksAddons, eks_of, read, role};
 use crate::kind::{Kind, Session};
 use crate::model::Cluster;
-use crate::model::comparison::{Setting, Settings};
+use crate::model::comparison::{Setting, Settings, add_leaves};
 
 /// By the resource's address without its cluster.
 pub async fn read(session: &Session, cluster: &Cluster) -> Result<BTreeMap<String, Settings>> {
@@ -43,14 +43,4 @@ async fn settings(session: &Session, cluster: &Cluster, name: &str, live: &Live)
         add_leaves(&mut settings, &path, &role, &role);
     }
     Ok(settings)
-}
-
-/// A list is one leaf, and so is a map that is hidden whole.
-fn add_leaves(settings: &mut Settings, path: &str, value: &Value, shown: &Value) {
-    match (value, shown) {
-        (Value::Object(fields), Value::Object(_)) => {
-            fields.iter().for_each(|(key, inner)| add_leaves(settings, &format!("{path}.{key}"), inner, &shown[key]));
-        }
-        _ => drop(settings.insert(path.to_owned(), Setting { value: value.clone(), shown: shown.clone() })),
-    }
 }

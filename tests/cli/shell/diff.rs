@@ -67,3 +67,15 @@ fn versions_configuration_and_roles_are_shown_and_secrets_are_not() {
     let absent = json!({"resource": "addon/kube-proxy", "path": null, "values": ["v1.32.0-eksbuild.2", null]});
     assert_eq!(ad_hoc.json()["differences"][4], absent);
 }
+
+#[test]
+fn the_settings_of_other_kinds_are_compared_too() {
+    let world = World::new();
+    for (cluster, env) in [("x", "prod"), ("y", "dev")] {
+        world.aks(cluster, &[]);
+        world.tag_aks(cluster, &[("env", env)]);
+    }
+    let output = world.run_read_only(&["diff", "x", "y", "--aks", SUBSCRIPTION, "-o", "json"]);
+    let expected = json!({"resource": "tags", "path": "tags.env", "values": ["prod", "dev"]});
+    assert_eq!(output.succeeds().json()["differences"][0], expected);
+}
