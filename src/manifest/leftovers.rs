@@ -182,7 +182,12 @@ fn message(text: &str, found: &str, origin: &str) -> String {
 /// Nothing is replaced in a key, and nothing can be escaped there.
 pub fn key_fault(key: &str, content: Content) -> Option<&'static str> {
     let is_ours = key.contains("${var.") || key.contains("${cluster.");
-    let is_foreign = matches!(content, Content::Labels | Content::Plain) && (key.contains("${") || key.contains("{{"));
+    let may_be_meant = match content {
+        Content::Labels | Content::Plain => false,
+        Content::Document => faults(key, content).is_empty(),
+        _ => true,
+    };
+    let is_foreign = (key.contains("${") || key.contains("{{")) && !may_be_meant;
     (is_ours || is_foreign).then_some("`${…}` is replaced in values only; write this key out")
 }
 
@@ -190,6 +195,12 @@ pub fn key_fault(key: &str, content: Content) -> Option<&'static str> {
 mod tests {
     use super::Content::{Document, Embedded, Labels, Plain, Script, Template, Variables};
     use super::*;
+
+    #[test]
+    fn a_key_of_a_document_holds_only_its_readers_own_variables() {
+        assert!(key_fault("${cluster}", Document).is_some());
+        assert!(key_fault("aws:ResourceTag/${aws:username}", Document).is_none());
+    }
 
     #[test]
     fn a_placeholder_is_named_unless_something_will_expand_it() {
