@@ -85,6 +85,7 @@ impl<K: Kind> Subject<K> {
         outcome.goes_back =
             self.is_undoing || (record.goes_back() && !outcome.edit.is_empty() && !evidence.is_working());
         outcome.is_on_record = written.way == Way::Forward && written.replaced.is_some() && !outcome.edit.is_empty();
+        outcome.is_way_out = record.is_way_out();
         if self.is_undoing {
             mark_edited_since(&mut outcome, &evidence);
         } else {

@@ -25,6 +25,8 @@ pub struct Outcome<W> {
     pub goes_back: bool,
     /// Whether a later run could undo it, from what the marker will hold. The driver fills it in.
     pub is_on_record: bool,
+    /// It leaves a value that the resource has failed with. The driver fills it in.
+    pub is_way_out: bool,
     pub placeholders: Placeholders,
 }
 
@@ -71,6 +73,7 @@ impl<W> From<Decision<W>> for Outcome<W> {
             version: None,
             goes_back: false,
             is_on_record: false,
+            is_way_out: false,
             placeholders: Placeholders::new(),
         }
     }
@@ -145,6 +148,7 @@ impl<W> Outcome<W> {
             version,
             goes_back,
             is_on_record,
+            is_way_out,
             placeholders,
         } = self;
         let decision = match decision {
@@ -166,6 +170,7 @@ impl<W> Outcome<W> {
             version,
             goes_back,
             is_on_record,
+            is_way_out,
             placeholders,
         }
     }

@@ -143,6 +143,11 @@ impl Record {
         matches!(self.way, Way::Revert | Way::Rollback)
     }
 
+    /// Whether undoing the last change would bring back a value that it has failed with.
+    pub fn is_way_out(&self) -> bool {
+        !self.is_retry && self.old.iter().any(|token| token.is_in(&self.failed))
+    }
+
     /// The values that the last change gave, whether or not that has been undone since.
     pub fn change(&self) -> &[Token] {
         if self.goes_back() { &self.old } else { &self.new }
@@ -219,6 +224,11 @@ impl Evidence {
     /// A check that failed counts too, until a run has seen it pass.
     pub fn is_working(&self) -> bool {
         self.health.is_healthy() && !matches!(self.record.seen, Seen::UnhealthyAt(_))
+    }
+
+    /// Whether it is unhealthy, or was when a run last checked.
+    pub fn is_failing(&self) -> bool {
+        self.health.is_unhealthy() || matches!(self.record.seen, Seen::UnhealthyAt(_))
     }
 
     /// Whether it is unhealthy with its last change, or has had one rolled back.

@@ -108,6 +108,7 @@ fn undone_note(Stamp { time, commit, .. }: &Stamp) -> String {
 /// Approving the change approves its undoing, so the plan says how far that goes.
 fn undo_note(outcome: &Outcome<()>) -> &'static str {
     match outcome.edit.undo {
+        _ if outcome.is_way_out => "it stays if its wave fails, since the values that it replaces have failed too",
         _ if outcome.is_on_record => "it is rolled back if its wave fails",
         Some(_) => "it is rolled back if its wave fails in this run; a later run could not undo it",
         None => "it could not be undone if its wave fails",

@@ -109,7 +109,7 @@ impl Planner<'_> {
 }
 
 /// The items that the newest run to change any of them has changed. A cluster that has joined the fleet since is no
-/// newer change.
+/// newer change, but where nothing else is unhealthy, it is likely to be what the user means.
 fn newest_changes(items: &[Finding], families: &[&str]) -> Result<Vec<usize>> {
     let is_creation = |item: &Finding| item.evidence.record.way == Way::Creation;
     let mut first_runs: HashMap<&str, (Option<Timestamp>, Option<&str>)> = HashMap::new();
@@ -126,6 +126,17 @@ fn newest_changes(items: &[Finding], families: &[&str]) -> Result<Vec<usize>> {
     let Some((_, newest)) = changed().max_by_key(|(_, item)| item.evidence.record.time()) else {
         return Ok(Vec::new());
     };
+    let unhealthy =
+        || items.iter().enumerate().filter(|(_, item)| item.in_scope && item.is_declared && item.evidence.is_failing());
+    let is_newcomer = |(id, item): (usize, &Finding)| {
+        joined_later(id, item) && item.evidence.record.time() > newest.evidence.record.time()
+    };
+    if let Some((_, item)) = unhealthy().next().filter(|_| unhealthy().all(is_newcomer)) {
+        bail!(
+            "{} is unhealthy, but its last change created it, so there is nothing to go back to; to roll the healthy ones back, name it in --exclude",
+            item.address
+        );
+    }
     let run = newest.evidence.record.run();
     let seeds: Vec<_> = changed().filter(|(_, item)| item.evidence.record.run() == run).collect();
     match seeds.iter().find(|(_, item)| run.is_none() && item.evidence.record.new != newest.evidence.record.new) {

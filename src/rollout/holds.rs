@@ -14,8 +14,8 @@ impl Member<'_> {
     /// Whether its change gives it a value that it has failed with. What it left for a retry has not failed.
     pub(super) fn tries_again(&self) -> bool {
         let record = &self.evidence.record;
-        let is_way_out = record.is_retry && !record.goes_back();
-        !is_way_out && self.brings(&record.failed, self).is_some()
+        let ends_a_retry = record.is_retry && !record.goes_back();
+        !ends_a_retry && self.brings(&record.failed, self).is_some()
     }
 
     /// The values that no later wave may get.
@@ -24,8 +24,9 @@ impl Member<'_> {
         // A change of its own that is still to come, or has just been made, gives it those values afresh.
         let retried = self.step.as_ref().filter(|step| step.state == StepState::Pending || self.is_outdated);
         let retried = retried.map(|step| step.edit.new_tokens()).unwrap_or_default();
-        let is_dropped_unhealthy = !self.is_declared && !evidence.is_working();
-        let running = evidence.record.new.iter().filter(|_| is_dropped_unhealthy);
+        // Its failure stands where this run cannot see it recover.
+        let is_unwatched = !self.is_declared || self.has_skipped_check;
+        let running = evidence.record.new.iter().filter(|_| is_unwatched && !evidence.is_working());
         let values = evidence.record.failed.iter().chain(&evidence.given_up).chain(running);
         values.filter(|token| !token.is_in(&retried)).cloned().collect()
     }

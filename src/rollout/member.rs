@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Action, Address, Choice, Choices, Cluster, Edit, Evidence, FieldEdit, Group, Health, Seen, Token};
+use crate::model::{Action, Address, Choice, Choices, Cluster, Edit, Evidence, FieldEdit, Group, Health, Token};
 
 /// A member's index in its rollout.
 pub type Id = usize;
@@ -195,11 +195,8 @@ impl<'a> Member<'a> {
         self.seats.iter().any(|seat| other.seats.iter().any(|theirs| theirs.key() == seat.key()))
     }
 
-    /// Whether it is unhealthy, or was when a run last checked.
     pub fn is_failing(&self) -> bool {
-        self.evidence.health.is_unhealthy()
-            || self.failing_checks().is_some_and(Health::is_unhealthy)
-            || matches!(self.evidence.record.seen, Seen::UnhealthyAt(_))
+        self.evidence.is_failing() || self.failing_checks().is_some_and(Health::is_unhealthy)
     }
 
     /// The result of its cluster's checks, unless they pass.

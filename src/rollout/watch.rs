@@ -47,6 +47,11 @@ impl Member<'_> {
         record.way == Way::Rollback && matches!(record.seen, Seen::Awaited(_)) && !has_other_change && !has_just_changed
     }
 
+    /// Whether an automatic rollback may undo its last change. None ever brings back what has failed.
+    fn may_be_undone(&self) -> bool {
+        self.evidence.record.way == Way::Forward && !self.evidence.record.is_way_out()
+    }
+
     fn is_recent(&self, now: Timestamp) -> bool {
         let changed_at = self.evidence.record.time().unwrap_or(now);
         now.duration_since(changed_at).unsigned_abs() <= self.soak().saturating_add(LONGEST_TRIAL)
@@ -123,7 +128,6 @@ impl<'a> Rollout<'a> {
         let is_failing = health.is_unhealthy() || member.failing_checks().is_some_and(Health::is_unhealthy);
         let is_working = health.is_healthy() && member.failing_checks().is_none();
         let is_changing = member.pending().is_some_and(|step| step.action != Action::Wait);
-        let is_being_fixed = member.has_skipped_check && is_changing && member.brings(&record.new, member).is_none();
         let is_asked_for = self.setting.flags.last_wave.is_none_or(|last| member.wave <= last);
         // The plan ran no check, so it could not know that this is a revert.
         let is_revert = is_failing && is_asked_for && member.asks_to_go_back();
@@ -131,10 +135,11 @@ impl<'a> Rollout<'a> {
             // An unfinished rollback is on record as awaited, and must stay so.
             Seen::Awaited(_) if record.way == Way::Rollback => return None,
             _ if is_revert => Seen::UnhealthyAt(now),
+            Seen::UnhealthyAt(_) if member.has_skipped_check => return None,
             Seen::Awaited(_) | Seen::UnhealthyAt(_) if is_working && !is_changing => Seen::HealthySince(now),
             Seen::Unwatched if self.must_soak(member, false) && self.is_soak_needed(member) => Seen::HealthySince(now),
             Seen::Awaited(_) | Seen::HealthySince(_)
-                if (is_failing || is_being_fixed) && self.is_under_way(member, now) =>
+                if (is_failing && self.is_under_way(member, now)) || self.is_being_fixed(member, now) =>
             {
                 Seen::UnhealthyAt(now)
             }
@@ -146,6 +151,20 @@ impl<'a> Rollout<'a> {
         }
         self.members[id].evidence.to_mut().record.seen = seen;
         Some(seen)
+    }
+
+    /// Whether `--skip-check` lets another change replace one that has not got through the fleet.
+    fn is_being_fixed(&self, member: &Member<'a>, now: Timestamp) -> bool {
+        let record = &member.evidence.record;
+        let is_replaced = member.pending().is_some_and(|step| step.action != Action::Wait)
+            && member.brings(&record.new, member).is_none();
+        let lacks_it = |other: &Member| {
+            other.wave > member.own_wave()
+                && other.evidence.record.time() < record.time()
+                && other.evidence.record.run() != record.run()
+        };
+        let has_stopped_short = || member.is_recent(now) && self.followers(member).any(lacks_it);
+        member.has_skipped_check && is_replaced && (self.is_under_way(member, now) || has_stopped_short())
     }
 
     /// Whether a later change would wait for a soak that has not begun. One that is only a new cluster's may not.
@@ -222,7 +241,10 @@ impl<'a> Rollout<'a> {
             return None;
         }
         let ids = || (0..self.members.len()).filter(|id| self.may_write(&self.members[*id]));
-        let is_unread = |member: &Member| member.owes_report() && (member.is_outdated || member.read_in_epoch == 0);
+        let is_unread = |member: &Member| {
+            let may_be_a_revert = member.checks.is_some() && member.asks_to_go_back();
+            (member.owes_report() || may_be_a_revert) && (member.is_outdated || member.read_in_epoch == 0)
+        };
         let unread: Vec<_> = ids().filter(|id| is_unread(&self.members[*id])).collect();
         if !unread.is_empty() {
             return Some(Next::Observe(unread));
@@ -252,12 +274,11 @@ impl<'a> Rollout<'a> {
         let record = &member.evidence.record;
         // A new resource counts beside an update of its cluster. By itself, it may be on a cluster with no nodes yet.
         let was_updated_with_it = |other: &Member| {
-            let theirs = &other.evidence.record;
-            other.cluster.name == member.cluster.name && theirs.way == Way::Forward && theirs.run() == record.run()
+            let is_of_its_run = other.evidence.record.run() == record.run();
+            other.cluster.name == member.cluster.name && other.may_be_undone() && is_of_its_run
         };
-        let may_be_to_blame = || {
-            record.way == Way::Forward || (record.way == Way::Creation && self.members.iter().any(was_updated_with_it))
-        };
+        let may_be_to_blame =
+            || member.may_be_undone() || (record.way == Way::Creation && self.members.iter().any(was_updated_with_it));
         if !member.is_declared || !member.rolls_back() {
             return None;
         }
@@ -288,7 +309,7 @@ impl<'a> Rollout<'a> {
         let is_same_change = (record.run().is_some() && record.run() == theirs.run()) || has_same_values;
         member.is_declared
             && member.rolls_back()
-            && record.way == Way::Forward
+            && member.may_be_undone()
             && member.shares_group_with(cause)
             && !came_later
             && ((is_same_change && member.is_recent(now)) || self.is_on_trial(member, now))

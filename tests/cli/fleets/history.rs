@@ -155,3 +155,67 @@ fn a_new_addon_that_stays_unhealthy_takes_back_the_updates_that_came_with_it() {
         .stderr_has("kube-proxy stays");
     assert_eq!([version_on(&fleet, "a"), version_on(&fleet, "b")], [OLD; 2]);
 }
+
+#[test]
+fn an_automatic_rollback_never_brings_back_a_value_that_has_failed() {
+    // A revert, and then a fix. The check is slow to clear after each.
+    for way_out in [OLD, NEWEST] {
+        let mut fleet = upgrading(&format!("{ROLLS_BACK}, minSuccessTime: 1d"));
+        apply_with(&fleet, &["--no-soak", "--wave", "2"]).succeeds();
+        fleet.write("z-canary.code", "1\n");
+        declare(&mut fleet, &format!("version: {way_out}"));
+        apply_with(&fleet, &["--skip-check", "smoke"]).exits(3);
+        fleet.try_apply().fails().stderr_has("the check smoke fails").never_says("was rolled back");
+        assert_eq!(versions(&fleet), [way_out, NEW, NEW, OLD]);
+    }
+}
+
+#[test]
+fn a_cluster_that_a_fix_has_cured_keeps_it_when_its_wave_fails() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    replicas(fleet.place(&format!("rollout: {{{ROLLS_BACK}}}")), 2).settle();
+    replicas(&mut fleet, 3).settle();
+    degrade(&mut fleet.state(), "a");
+    fleet.script("b", "coredns", DEGRADES);
+    apply_with(replicas(&mut fleet, 4), &["--timeout", "3s"])
+        .fails()
+        .stdout_has("it stays if its wave fails")
+        .stdout_has("it is rolled back if its wave fails");
+    assert_eq!(["a", "b"].map(|cluster| configuration_on(&fleet, cluster)["replicaCount"].clone()), [4, 3]);
+}
+
+#[test]
+fn skip_check_lets_a_fix_past_and_not_another_change_that_the_check_has_stopped() {
+    let mut fleet = upgrading("");
+    checked::harm(&fleet, "z-canary", 1);
+    fleet.try_apply().fails();
+    fleet.clear_hooks();
+    declare(&mut fleet, &format!("version: {NEW}}}, {{name: kube-proxy, placement: main"));
+    apply_with(&fleet, &["--skip-check", "smoke"]).fails().stderr_has(&format!("was unhealthy with version {NEW}"));
+    assert!(fleet.addon("z-canary", "kube-proxy").is_some());
+    assert_eq!(versions(&fleet), [NEW, OLD, OLD, OLD]);
+
+    fleet.write("z-canary.code", "0\n");
+    fleet.apply();
+}
+
+#[test]
+fn a_revert_goes_first_on_a_later_wave_whose_check_no_run_has_seen_fail() {
+    let mut fleet = upgrading("minSuccessTime: 1d");
+    fleet.settle().advance("3d");
+    fleet.write("c.code", "1\n");
+    declare(&mut fleet, &format!("version: {OLD}"));
+    fleet.try_apply();
+    assert_eq!(versions(&fleet), [OLD, NEW, NEW, OLD]);
+}
+
+#[test]
+fn a_rollback_for_a_new_cluster_that_is_unhealthy_undoes_no_older_change() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    fleet.settle().want(NEW).settle().advance("40d");
+    fleet.add("c", "").settle();
+    degrade(&mut fleet.state(), "c");
+    fleet.run_read_only(&["rollback", "*", "--auto-approve"]).fails().says("c/addon/coredns is unhealthy");
+    fleet.run(&["rollback", "*", "--auto-approve", "--exclude", "c"]).succeeds();
+    assert_eq!(["a", "b", "c"].map(|cluster| version_on(&fleet, cluster)), [OLD, OLD, NEW]);
+}
