@@ -24,6 +24,8 @@ const SHORTEST_BETWEEN_LOOKS: Duration = Duration::from_secs(10);
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(60);
 /// A canary that fails and recovers within a soak should still be seen.
 const LOOKS_IN_A_WAIT: u32 = 10;
+const ONLY_THE_LAST: &str =
+    "a rollback undoes only the last change; if an earlier one is to blame, apply the file from before that";
 
 pub struct Options {
     pub timeout: Duration,
@@ -43,6 +45,8 @@ struct Run<'a> {
     ids: HashMap<&'a Address, Id>,
     changes: HashMap<Id, &'a Change>,
     endings: BTreeMap<Id, Ending>,
+    /// Those whose change this run has undone, or has begun to.
+    gone_back: BTreeSet<Id>,
     /// What has gone wrong, beside the endings and the gates.
     problems: Vec<String>,
 }
@@ -62,9 +66,12 @@ pub async fn run(
         let mut checks = full.checks.get(&member.cluster.name).into_iter().flatten();
         member.has_skipped_check = checks.any(|check| options.skipped_checks.contains(&check.name));
     }
-    let (endings, problems) = (BTreeMap::new(), Vec::new());
-    let mut run = Run { planner, full, options, progress, stop, rollout, ids, changes, endings, problems };
+    let (endings, gone_back, problems) = Default::default();
+    let mut run = Run { planner, full, options, progress, stop, rollout, ids, changes, endings, gone_back, problems };
     let next_due = run.drive().await;
+    if next_due.is_some() && planner.flags.retries {
+        run.lift_holds().await;
+    }
     run.report(next_due)
 }
 
@@ -147,8 +154,7 @@ impl Run<'_> {
             let is_suspect = member.evidence.health.is_unhealthy() || record.seen.is_unconfirmed();
             let is_bad = is_suspect && member.is_failing() && record.way == Way::Forward && record.replaced.is_some();
             let has_failed = member.state() == Some(StepState::Failed) && !record.goes_back();
-            let is_undone =
-                self.endings.get(&self.ids[member.address]).is_some_and(|end| end.status == State::RolledBack);
+            let is_undone = self.gone_back.contains(&self.ids[member.address]);
             !is_undone && (is_bad || (has_failed && item.outcome.as_ref().is_ok_and(|outcome| outcome.is_on_record)))
         };
         let members = self.rollout.members.iter().zip(&self.full.items).filter(can_be_undone);
@@ -161,9 +167,7 @@ impl Run<'_> {
         let has_failed = |member: &Member| {
             member.state() == Some(StepState::Failed) && self.full.plan.reverts.contains(member.address)
         };
-        let advice =
-            "a rollback undoes only the last change; if an earlier one is to blame, apply the file from before that";
-        self.rollout.members.iter().any(has_failed).then(|| advice.to_owned())
+        self.rollout.members.iter().any(has_failed).then(|| ONLY_THE_LAST.to_owned())
     }
 
     fn finish(&mut self, id: Id, ending: Ending) {

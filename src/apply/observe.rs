@@ -20,13 +20,20 @@ impl Run<'_> {
         let mut backoff = self.clock().polling_backoff();
         loop {
             self.look(&ids).await;
+            ids.retain(|id| self.rollout.members[*id].evidence.health.is_unhealthy());
+            if ids.is_empty() {
+                return;
+            }
+            let stalls = self.rollout.stalls(self.clock().now());
             ids.retain(|id| {
                 let member = &self.rollout.members[*id];
-                let health = &member.evidence.health;
-                self.rollout.may_write(member)
-                    && member.state().is_none_or(|state| state == StepState::Done)
-                    && health.is_unhealthy()
-                    && !health.is_overdue(began.elapsed(), self.clock())
+                let has_no_step_due = member.state().is_none_or(|state| state == StepState::Done)
+                    || self.rollout.is_left_unhealthy(*id, &stalls);
+                let waits = self.rollout.may_write(member)
+                    && has_no_step_due
+                    && !member.evidence.health.is_overdue(began.elapsed(), self.clock());
+                self.rollout.members[*id].may_yet_recover = !has_no_step_due;
+                waits
             });
             if ids.is_empty() {
                 return;

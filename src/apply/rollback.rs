@@ -1,4 +1,4 @@
-//! Undoes a wave under `onFailure: rollback`.
+//! Undoes a wave under `onFailure: rollback`, and lifts holds under `--retry`.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
-use super::{Run, ending_of, stage};
+use super::{ONLY_THE_LAST, Run, ending_of, stage};
 use crate::kind::{EDITED_SINCE, Undoing};
 use crate::model::{Action, Ending, Record, Seen, State};
 use crate::plan::undoing;
@@ -24,6 +24,8 @@ impl Run<'_> {
                 Err(error) => endings.push((id, self.undone(id, State::Failed, format!("{error:#}")))),
             }
         }
+
+        self.gone_back.extend(undoable.iter().map(|(id, _)| *id));
 
         // Every hold is written before anything is undone, since a later run finishes the job from them.
         // The undoing writes the hold too, and reports what keeps it from that.
@@ -43,6 +45,24 @@ impl Run<'_> {
         let is_whole = members.iter().all(|id| self.endings[id].status == State::RolledBack);
         let outcome = if is_whole { "was rolled back and is held" } else { "could not be rolled back in full" };
         self.problems.push(format!("wave {} {outcome}, since {evidence}", list_some(&Vec::from_iter(waves))));
+        if self.gone_back.iter().any(|id| self.endings[id].status == State::Failed) {
+            self.problems.push(ONLY_THE_LAST.to_owned());
+        }
+    }
+
+    /// A retry that is not due yet falls to a later run, which has no `--retry`.
+    pub(super) async fn lift_holds(&mut self) {
+        for (id, member) in self.rollout.members.iter().enumerate() {
+            let Some(hold) = &member.evidence.record.hold else { continue };
+            if member.pending().is_none() || member.brings(&hold.change, member).is_none() {
+                continue;
+            }
+            let lift =
+                |record: &Record| (record.hold.as_ref() == Some(hold)).then(|| Record { hold: None, ..record.clone() });
+            if let Err(error) = self.full.items[id].resource.amend_record(&self.task(id), &lift).await {
+                self.problems.push(format!("{}: cannot record the retry: {error:#}", member.address));
+            }
+        }
     }
 
     async fn plan_undoing(&self, id: Id) -> Result<Undoing> {

@@ -22,7 +22,7 @@ pub struct Record {
     /// The values that the last change left, and those that it gave. They are recorded before it is made.
     pub old: Vec<Token>,
     pub new: Vec<Token>,
-    /// The values that it ran before `old`, kept while one change after another finds it unhealthy.
+    /// The values that it ran before `old`: those of one change, or of more while each finds it unhealthy.
     pub earlier: Vec<Token>,
     /// The last change gave it again what it had been taken back from, and so was itself no way out of anything.
     pub is_retry: bool,
@@ -273,6 +273,10 @@ impl Evidence {
             .iter()
             .filter(|field| !self.is_working() || field.is_backward || field.new_token().is_in(&last.old));
         let failed = left.map(|field| field.old_token()).chain(self.given_up.iter().cloned());
+        let earlier = match self.is_working() {
+            true => last.old.iter().filter(|token| !token.is_in(&last.failed)).cloned().collect(),
+            false => [&last.earlier[..], &last.old].concat(),
+        };
         let originals = originals(last, edit, occasion.budget);
         let room = occasion.budget.saturating_sub(size(&originals));
         Record {
@@ -280,7 +284,7 @@ impl Evidence {
             way: if is_revert { Way::Revert } else { Way::Forward },
             entry: edit.entry.clone(),
             old: edit.old_tokens(),
-            earlier: if self.is_working() { Vec::new() } else { newest([&last.earlier[..], &last.old].concat()) },
+            earlier: newest(earlier),
             is_retry: given.iter().any(|token| token.is_in(&last.failed)) && (last.goes_back() || !last.is_retry),
             replaced: edit.recordable_undo().filter(|values| size(values) <= room).cloned(),
             originals,
@@ -348,6 +352,8 @@ mod tests {
             (&[("a", "b"), ("b!", "a")], &["b"], Way::Revert),
             (&[("a", "b"), ("b!", "a"), ("a", "c")], &["b"], Way::Forward),
             (&[("a", "b"), ("b!", "c"), ("c!", "d"), ("d!", "a")], &["b", "c", "d"], Way::Revert),
+            (&[("a", "b"), ("b", "c"), ("c!", "a")], &["c"], Way::Revert),
+            (&[("a", "b"), ("b!", "c"), ("c", "d"), ("d!", "b")], &["d"], Way::Forward),
             (&[("a", "b"), ("b!", "c"), ("c", "d"), ("d!", "a")], &["b", "d"], Way::Forward),
             (&[("a", "b"), ("b!", "c"), ("c", "d"), ("d", "b")], &[], Way::Forward),
         ] {

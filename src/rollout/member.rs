@@ -32,6 +32,8 @@ pub struct Member<'a> {
     pub checks: Option<Health>,
     /// `--skip-check` names one of those, which says that it fails.
     pub has_skipped_check: bool,
+    /// It was read as unhealthy and given no time to recover, since its own change might come first.
+    pub may_yet_recover: bool,
     pub(super) read_at: Timestamp,
     pub(super) read_in_epoch: u32,
     /// Its step has ended since it was read.
@@ -158,6 +160,7 @@ impl<'a> Member<'a> {
             step: None,
             checks: None,
             has_skipped_check: false,
+            may_yet_recover: false,
             read_at: Timestamp::MIN,
             read_in_epoch: 0,
             is_outdated: false,

@@ -107,13 +107,17 @@ impl<'a> Rollout<'a> {
         if !reverts.is_empty() {
             return Next::Start(Stage::Back, reverts);
         }
-        if let Some(next) = self.follow_up(now) {
+        if let Some(next) = self.follow_up(&Stalls::new(), now) {
             return next;
         }
         let stalls = match self.walk_stages(now) {
             (Some(next), _) => return next,
             (None, stalls) => stalls,
         };
+        // A change that is not due is no fix for now, so what it leaves unhealthy is judged as it is.
+        if let Some(next) = self.follow_up(&stalls, now) {
+            return next;
+        }
         let waits = stalls.values().filter_map(|stall| match &stall.delay {
             Delay::Until(time, why) => Some((*time, format!("{} waits, since {why}", stall.stage))),
             _ => None,
@@ -137,7 +141,7 @@ impl<'a> Rollout<'a> {
         let unsaid = |trouble: &String| {
             !self.setting.flags.only_reverts && !reasons.iter().any(|reason| reason.contains(trouble))
         };
-        reasons.extend(self.open_troubles().into_iter().filter(unsaid).collect::<Vec<_>>());
+        reasons.extend(self.open_troubles(stalls).into_iter().filter(unsaid).collect::<Vec<_>>());
         reasons
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failures, Id, Member, Next, Obstacle, RollBack, Rollout, Stage, StepState};
+use super::{Failures, Id, Member, Next, Obstacle, RollBack, Rollout, Stage, Stalls, StepState};
 use crate::model::{Action, Evidence, Health, Period, Seen, Way};
 use crate::text::list_some;
 
@@ -235,23 +235,37 @@ impl<'a> Rollout<'a> {
         ready.iter().copied().filter(is_due).collect()
     }
 
+    /// Whether it is unhealthy, and its own change is not due.
+    pub fn is_left_unhealthy(&self, id: Id, stalls: &Stalls) -> bool {
+        let member = &self.members[id];
+        member.is_declared
+            && member.evidence.health.is_unhealthy()
+            && stalls.get(&id).is_some_and(|stall| stall.is_timed())
+    }
+
     /// Before anything else starts, a run learns how the changes so far have gone, and undoes those that do harm.
-    pub(super) fn follow_up(&self, now: Timestamp) -> Option<Next> {
+    pub(super) fn follow_up(&self, stalls: &Stalls, now: Timestamp) -> Option<Next> {
         if self.setting.flags.only_reverts {
             return None;
         }
         let ids = || (0..self.members.len()).filter(|id| self.may_write(&self.members[*id]));
-        let is_unread = |member: &Member| {
-            let may_be_a_revert = member.checks.is_some() && member.asks_to_go_back();
-            (member.owes_report() || may_be_a_revert) && (member.is_outdated || member.read_in_epoch == 0)
+        let is_unread = |id: &Id| {
+            let member = &self.members[*id];
+            let is_soaking = matches!(member.evidence.record.seen, Seen::HealthySince(_)) && member.soak_end(now) > now;
+            let needs_checks = || {
+                member.checks.is_some() && (member.asks_to_go_back() || (is_soaking && self.is_under_way(member, now)))
+            };
+            let is_stale = member.is_outdated || member.read_in_epoch == 0;
+            (is_stale && (member.owes_report() || needs_checks()))
+                || ((is_stale || member.may_yet_recover) && self.is_left_unhealthy(*id, stalls))
         };
-        let unread: Vec<_> = ids().filter(|id| is_unread(&self.members[*id])).collect();
+        let unread: Vec<_> = ids().filter(is_unread).collect();
         if !unread.is_empty() {
             return Some(Next::Observe(unread));
         }
 
         let mut failures = Failures::default();
-        let harms: Vec<_> = ids().filter_map(|id| Some((id, self.harm(&self.members[id], now)?))).collect();
+        let harms: Vec<_> = ids().filter_map(|id| Some((id, self.harm(id, stalls, now)?))).collect();
         harms.iter().for_each(|(id, _)| failures.add(&self.members[*id]));
         let is_too_much = |id: &Id| self.members[*id].seats.iter().any(|seat| failures.are_too_many_in(*seat, self));
         let (culprits, evidence): (Vec<_>, BTreeSet<_>) = harms.into_iter().filter(|(id, _)| is_too_much(id)).unzip();
@@ -270,7 +284,8 @@ impl<'a> Rollout<'a> {
     }
 
     /// The evidence that its change does harm, where that calls for a rollback. What is unknown never does.
-    fn harm(&self, member: &Member<'a>, now: Timestamp) -> Option<String> {
+    fn harm(&self, id: Id, stalls: &Stalls, now: Timestamp) -> Option<String> {
+        let member = &self.members[id];
         let record = &member.evidence.record;
         // A new resource counts beside an update of its cluster. By itself, it may be on a cluster with no nodes yet.
         let was_updated_with_it = |other: &Member| {
@@ -285,7 +300,7 @@ impl<'a> Rollout<'a> {
         let health = &member.evidence.health;
         let stays_unhealthy = match member.state() {
             // Its own step may be the fix, or will wait for it to recover.
-            Some(StepState::Pending) => false,
+            Some(StepState::Pending) => self.is_left_unhealthy(id, stalls),
             Some(StepState::Failed) => !health.is_healthy() && !health.is_unknown(),
             _ => health.is_unhealthy(),
         };
@@ -316,7 +331,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// What is wrong after a change and holds no gate, as in the last wave.
-    pub(super) fn open_troubles(&self) -> BTreeSet<String> {
+    pub(super) fn open_troubles(&self, stalls: &Stalls) -> BTreeSet<String> {
         let is_judged = |member: &Member<'a>| {
             let leads_its_wave =
                 || self.followers(member).any(|other| other.wave == member.wave && other.gets_change_of(member));
@@ -331,6 +346,10 @@ impl<'a> Rollout<'a> {
                 None => Some(format!("{} is not healthy after its change: {}", member.address, health.reason)),
             }
         };
-        owing.filter_map(trouble).collect()
+        let left = stalls.keys().filter(|id| self.is_left_unhealthy(**id, stalls)).map(|id| &self.members[*id]);
+        let left = left.map(|member| {
+            format!("{} is unhealthy, and its change is not due: {}", member.address, member.evidence.health.reason)
+        });
+        owing.filter_map(trouble).chain(left).collect()
     }
 }

@@ -219,3 +219,34 @@ fn a_rollback_for_a_new_cluster_that_is_unhealthy_undoes_no_older_change() {
     fleet.run(&["rollback", "*", "--auto-approve", "--exclude", "c"]).succeeds();
     assert_eq!(["a", "b", "c"].map(|cluster| version_on(&fleet, cluster)), [OLD, OLD, NEW]);
 }
+
+#[test]
+fn what_is_unhealthy_goes_back_first_across_two_changes() {
+    let mut fleet = Fleet::of(&["a", "b"]);
+    let declare = |fleet: &mut Fleet, version, count| {
+        fleet.declare(&format!(
+            "eksAddons: [{{name: coredns, placement: main, version: {version}, configurationValues: {{replicaCount: {count}}}}}]"
+        ));
+    };
+    for (version, count) in [(OLD, 2), (NEW, 2), (NEW, 3)] {
+        declare(with_soak(&mut fleet), version, count);
+        fleet.settle();
+    }
+    degrade(&mut fleet.state(), "b");
+    declare(&mut fleet, OLD, 2);
+    fleet.apply().stdout_has("goes first");
+    assert_eq!([version_on(&fleet, "a"), version_on(&fleet, "b")], [OLD; 2]);
+}
+
+#[test]
+fn an_automatic_rollback_that_cures_nothing_points_to_the_earlier_file() {
+    let mut fleet = Fleet::of(&["a"]);
+    replicas(fleet.place(&format!("rollout: {{{ROLLS_BACK}}}")), 2).settle();
+    for _ in 0..2 {
+        fleet.script("a", "coredns", DEGRADES);
+    }
+    apply_with(replicas(&mut fleet, 3), &["--timeout", "3s"])
+        .fails()
+        .stderr_has("apply the file from before that")
+        .never_says("run `trueup rollback");
+}

@@ -1,5 +1,7 @@
 //! For how long a change answers for harm on its cluster, over runs that are hours or days apart.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::checked::{ROLLS_BACK, declare, harm, upgrading, versions};
 use super::*;
 
@@ -86,4 +88,66 @@ fn a_safeguard_with_a_misspelt_label_is_refused_and_a_window_needs_no_days() {
         |label: &str| format!("windows: [{{selector: {{{label}: 'yes'}}, from: '09:00', to: '16:00', zone: UTC}}]");
     fleet.declare(&window("canary")).run(&["validate"]).succeeds();
     fleet.declare(&window("canry")).run(&["validate"]).fails().says("no cluster has the label `canry`");
+}
+
+#[test]
+fn a_second_change_on_the_canary_does_not_end_the_trial_of_the_first_in_a_later_wave() {
+    for is_degraded in [false, true] {
+        let mut fleet = upgrading(SOAKS);
+        apply_with(&fleet, &["--no-soak", "--wave", "1"]).succeeds();
+        fleet.advance("25h");
+        fleet.try_apply().exits(3);
+        declare(&mut fleet, &format!("version: {NEW}, configurationValues: {{replicaCount: 3}}"));
+        fleet.try_apply().exits(3);
+        if is_degraded {
+            degrade(&mut fleet.state(), "a");
+        } else {
+            fleet.write("a.code", "1\n");
+        }
+        fleet.try_apply().fails().stderr_has("wave 2 was rolled back");
+        assert_eq!(versions(&fleet), [NEW, OLD, OLD, OLD]);
+    }
+}
+
+#[test]
+fn what_is_unhealthy_for_a_moment_while_its_next_change_waits_is_not_rolled_back() {
+    let mut fleet = upgrading(SOAKS);
+    apply_with(&fleet, &["--no-soak", "--wave", "2"]).succeeds();
+    declare(&mut fleet, &format!("version: {NEW}, configurationValues: {{replicaCount: 3}}"));
+    degrade(&mut fleet.state(), "a");
+    let reads = AtomicUsize::new(0);
+    fleet.after(move |request, state| {
+        let is_read = request.operation == "DescribeAddon" && request.cluster == "a";
+        if is_read && reads.fetch_add(1, Ordering::Relaxed) == 4 {
+            let addon = state.aws.cluster("a").addon("coredns");
+            (addon.status, addon.issues) = ("ACTIVE".into(), Vec::new());
+        }
+        Verdict::Proceed
+    });
+    fleet.try_apply().exits(3);
+    assert_eq!(versions(&fleet), [NEW, NEW, NEW, OLD]);
+}
+
+#[test]
+fn an_unhealthy_resource_whose_change_is_not_due_fails_the_run() {
+    let mut fleet = upgrading("minSuccessTime: 1d");
+    degrade(&mut fleet.state(), "c");
+    declare(&mut fleet, &format!("version: {NEW}"));
+    fleet.try_apply().fails().stderr_has("c/addon/coredns is unhealthy, and its change is not due");
+    assert_eq!(versions(&fleet), [NEW, OLD, OLD, OLD]);
+}
+
+#[test]
+fn a_retry_that_is_not_due_is_made_by_a_later_run() {
+    let mut fleet = upgrading(ROLLS_BACK);
+    harm(&fleet, "a", 1);
+    fleet.try_apply().fails().stderr_has("was rolled back");
+    fleet.clear_hooks();
+    let frozen =
+        format!("{}\nfreezes: [{{clusters: [a, b], from: 2020-01-01, to: 2099-01-01, zone: UTC}}]", fleet.rest);
+    apply_with(fleet.declare(&frozen), &["--retry"]).exits(3);
+    fleet.run_read_only(&["apply", "--auto-approve"]).exits(3);
+    declare(&mut fleet, &format!("version: {NEW}"));
+    fleet.apply();
+    assert_eq!(versions(&fleet), [NEW; 4]);
 }
