@@ -166,6 +166,10 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    pub fn starting_at(self, first: Duration) -> Self {
+        Self { next: first, ..self }
+    }
+
     pub fn next_pause(&mut self) -> Duration {
         let pause = self.next.mul_f64(0.6 + 0.4 * fastrand::f64());
         self.next = self.next.mul_f64(self.growth).min(self.longest);

@@ -118,6 +118,11 @@ pub struct Watch<'a> {
 }
 
 impl Watch<'_> {
+    /// For work that is never done sooner.
+    pub fn starting_at(self, first_pause: Duration) -> Self {
+        Self { backoff: self.backoff.starting_at(first_pause), ..self }
+    }
+
     /// Shows `state` as progress and sleeps. Fails with it at the change's deadline, or after a signal.
     pub async fn pause(&mut self, state: &str) -> Result<()> {
         self.pause_at_least(Duration::ZERO, state).await

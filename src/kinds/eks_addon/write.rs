@@ -27,6 +27,8 @@ use crate::text::digest;
 
 /// How long reads may still show the state from before a write.
 const LONGEST_LAG: Duration = Duration::from_secs(60);
+/// An update replaces pods, so asking about it sooner only spends requests.
+const SHORTEST_UPDATE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Settings {
@@ -281,7 +283,7 @@ impl Writer<'_> {
 
     /// Why the update failed, if it did. DescribeAddon may show the old ACTIVE for a while, so only the update tells.
     async fn await_update(&self, settings: &Settings, id: &str, step: &str) -> Result<Option<Failure>> {
-        let mut watch = self.task.watch();
+        let mut watch = self.task.watch().starting_at(SHORTEST_UPDATE);
         loop {
             watch.pause(step).await?;
             let Some(update) = read::update(&self.client, self.cluster, self.name, id).await? else { continue };
