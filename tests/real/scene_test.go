@@ -229,6 +229,12 @@ func (s *scene) awaitRequestForKey(name string) {
 		if _, asks := s.secret(name)["reissue_authkey"]; !asks {
 			return errors.New("its state Secret has no reissue_authkey")
 		}
-		return nil
+		// The proxy can ask before the kubelet has reported that it runs.
+		pod, err := s.cluster.CoreV1().Pods(s.namespace).Get(s.Context(), name, metav1.GetOptions{})
+		isRunning := func(status corev1.ContainerStatus) bool { return status.State.Running != nil }
+		if err == nil && !slices.ContainsFunc(pod.Status.ContainerStatuses, isRunning) {
+			return fmt.Errorf("its status is %+v", pod.Status)
+		}
+		return err
 	})
 }
