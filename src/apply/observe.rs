@@ -24,16 +24,17 @@ impl Run<'_> {
             if ids.is_empty() {
                 return;
             }
-            let stalls = self.rollout.stalls(self.clock().now());
+            let left_unhealthy = self.rollout.left_unhealthy(&self.rollout.stalls(self.clock().now()));
+            for id in &ids {
+                let member = &mut self.rollout.members[*id];
+                let has_step = member.state().is_some_and(|state| state != StepState::Done);
+                member.may_yet_recover = has_step && !left_unhealthy.contains(id);
+            }
             ids.retain(|id| {
                 let member = &self.rollout.members[*id];
-                let has_no_step_due = member.state().is_none_or(|state| state == StepState::Done)
-                    || self.rollout.is_left_unhealthy(*id, &stalls);
-                let waits = self.rollout.may_write(member)
-                    && has_no_step_due
-                    && !member.evidence.health.is_overdue(began.elapsed(), self.clock());
-                self.rollout.members[*id].may_yet_recover = !has_no_step_due;
-                waits
+                self.rollout.may_write(member)
+                    && !member.may_yet_recover
+                    && !member.evidence.health.is_overdue(began.elapsed(), self.clock())
             });
             if ids.is_empty() {
                 return;

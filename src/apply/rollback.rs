@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
 use super::{ONLY_THE_LAST, Run, ending_of, stage};
 use crate::kind::{EDITED_SINCE, Undoing};
-use crate::model::{Action, Ending, Record, Seen, State};
+use crate::model::{Action, Ending, Hold, Record, Seen, State};
 use crate::plan::undoing;
 use crate::rollout::{Id, RollBack, StepState};
 use crate::text::list_some;
@@ -52,17 +52,19 @@ impl Run<'_> {
 
     /// A retry that is not due yet falls to a later run, which has no `--retry`.
     pub(super) async fn lift_holds(&mut self) {
-        for (id, member) in self.rollout.members.iter().enumerate() {
-            let Some(hold) = &member.evidence.record.hold else { continue };
-            if member.pending().is_none() || member.brings(&hold.change, member).is_none() {
-                continue;
-            }
-            let lift =
-                |record: &Record| (record.hold.as_ref() == Some(hold)).then(|| Record { hold: None, ..record.clone() });
-            if let Err(error) = self.full.items[id].resource.amend_record(&self.task(id), &lift).await {
-                self.problems.push(format!("{}: cannot record the retry: {error:#}", member.address));
-            }
-        }
+        let lifts = stream::iter(0..self.rollout.members.len()).map(|id| self.lift_hold(id));
+        let results: Vec<_> = lifts.buffered(self.options.parallelism).collect().await;
+        self.problems.extend(results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")));
+    }
+
+    async fn lift_hold(&self, id: Id) -> Result<()> {
+        let member = &self.rollout.members[id];
+        let is_retried = |hold: &&Hold| member.pending().is_some() && member.brings(&hold.change, member).is_some();
+        let Some(hold) = member.evidence.record.hold.as_ref().filter(is_retried) else { return Ok(()) };
+        let lift =
+            |record: &Record| (record.hold.as_ref() == Some(hold)).then(|| Record { hold: None, ..record.clone() });
+        let lifted = self.full.items[id].resource.amend_record(&self.task(id), &lift).await;
+        lifted.with_context(|| format!("{}: cannot record the retry", member.address))
     }
 
     async fn plan_undoing(&self, id: Id) -> Result<Undoing> {

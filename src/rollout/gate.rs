@@ -243,7 +243,7 @@ impl<'a> Rollout<'a> {
                 (member.is_declared && is_down).then_some(&health.reason).or(member.lag.as_ref().filter(|_| is_due))
             {
                 unhealthy.entry(format!("{trouble}{}", self.advice(member))).or_default().push(member.address.clone());
-            } else if let Some(result) = member.failing_checks().filter(|result| result.is_unhealthy()) {
+            } else if let Some(result) = member.failed_check() {
                 checks.insert(cluster, check(&result.reason));
             } else {
                 if is_due && health.is_unknown() {

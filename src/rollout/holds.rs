@@ -25,8 +25,8 @@ impl Member<'_> {
         let retried = self.step.as_ref().filter(|step| step.state == StepState::Pending || self.is_outdated);
         let retried = retried.map(|step| step.edit.new_tokens()).unwrap_or_default();
         // Its failure stands where this run cannot see it recover.
-        let is_unwatched = !self.is_declared || self.has_skipped_check;
-        let running = evidence.record.new.iter().filter(|_| is_unwatched && !evidence.is_working());
+        let cannot_be_checked = !self.is_declared || self.has_skipped_check;
+        let running = evidence.record.new.iter().filter(|_| cannot_be_checked && !evidence.is_working());
         let values = evidence.record.failed.iter().chain(&evidence.given_up).chain(running);
         values.filter(|token| !token.is_in(&retried)).cloned().collect()
     }

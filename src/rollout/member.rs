@@ -171,6 +171,11 @@ impl<'a> Member<'a> {
         self.step.as_ref().filter(|step| step.state == StepState::Pending)
     }
 
+    /// Its pending step, unless that only waits.
+    pub fn pending_write(&self) -> Option<&Step<'a>> {
+        self.pending().filter(|step| step.action != Action::Wait)
+    }
+
     pub fn state(&self) -> Option<StepState> {
         self.step.as_ref().map(|step| step.state)
     }
@@ -199,12 +204,17 @@ impl<'a> Member<'a> {
     }
 
     pub fn is_failing(&self) -> bool {
-        self.evidence.is_failing() || self.failing_checks().is_some_and(Health::is_unhealthy)
+        self.evidence.is_failing() || self.failed_check().is_some()
     }
 
     /// The result of its cluster's checks, unless they pass.
     pub fn failing_checks(&self) -> Option<&Health> {
         self.checks.as_ref().filter(|checks| !checks.is_healthy())
+    }
+
+    /// As [`Member::failing_checks`], but a result that is unknown is no failure.
+    pub fn failed_check(&self) -> Option<&Health> {
+        self.checks.as_ref().filter(|checks| checks.is_unhealthy())
     }
 
     /// The first field that its change gives one of these values, which `other` has on record.

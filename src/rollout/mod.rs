@@ -107,7 +107,7 @@ impl<'a> Rollout<'a> {
         if !reverts.is_empty() {
             return Next::Start(Stage::Back, reverts);
         }
-        if let Some(next) = self.follow_up(&Stalls::new(), now) {
+        if let Some(next) = self.follow_up(&BTreeSet::new(), now) {
             return next;
         }
         let stalls = match self.walk_stages(now) {
@@ -115,7 +115,10 @@ impl<'a> Rollout<'a> {
             (None, stalls) => stalls,
         };
         // A change that is not due is no fix for now, so what it leaves unhealthy is judged as it is.
-        if let Some(next) = self.follow_up(&stalls, now) {
+        let left_unhealthy = self.left_unhealthy(&stalls);
+        if !left_unhealthy.is_empty()
+            && let Some(next) = self.follow_up(&left_unhealthy, now)
+        {
             return next;
         }
         let waits = stalls.values().filter_map(|stall| match &stall.delay {

@@ -65,11 +65,6 @@ pub enum Lack {
 }
 
 impl Stall {
-    /// Whether time alone will end it.
-    pub fn is_timed(&self) -> bool {
-        matches!(self.delay, Delay::Until(..))
-    }
-
     /// What is said of each change that it stalls.
     pub fn summary(&self) -> String {
         match &self.delay {

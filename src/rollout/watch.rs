@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failures, Id, Member, Next, Obstacle, RollBack, Rollout, Stage, Stalls, StepState};
+use super::{Delay, Failures, Id, Member, Next, Obstacle, RollBack, Rollout, Stage, Stalls, StepState};
 use crate::model::{Action, Evidence, Health, Period, Seen, Way};
 use crate::text::list_some;
 
@@ -42,7 +42,7 @@ impl Member<'_> {
     /// Whether an earlier run began an automatic rollback of it, and no other change has been asked for since.
     fn has_unfinished_rollback(&self) -> bool {
         let record = &self.evidence.record;
-        let has_other_change = self.pending().is_some_and(|step| step.hold.is_none() && step.action != Action::Wait);
+        let has_other_change = self.pending_write().is_some_and(|step| step.hold.is_none());
         let has_just_changed = self.step.is_some() && self.pending().is_none();
         record.way == Way::Rollback && matches!(record.seen, Seen::Awaited(_)) && !has_other_change && !has_just_changed
     }
@@ -59,7 +59,7 @@ impl Member<'_> {
 
     /// Whether its cluster's checks must pass before its change, so that old trouble is not blamed on that.
     pub(super) fn needs_baseline(&self) -> bool {
-        let is_change = self.pending().is_some_and(|step| step.action != Action::Wait && !step.is_formality);
+        let is_change = self.pending_write().is_some_and(|step| !step.is_formality);
         self.is_declared && self.checks.is_some() && is_change
     }
 
@@ -125,9 +125,9 @@ impl<'a> Rollout<'a> {
 
         let member = &self.members[id];
         let (health, record) = (&member.evidence.health, &member.evidence.record);
-        let is_failing = health.is_unhealthy() || member.failing_checks().is_some_and(Health::is_unhealthy);
+        let is_failing = health.is_unhealthy() || member.failed_check().is_some();
         let is_working = health.is_healthy() && member.failing_checks().is_none();
-        let is_changing = member.pending().is_some_and(|step| step.action != Action::Wait);
+        let is_changing = member.pending_write().is_some();
         let is_asked_for = self.setting.flags.last_wave.is_none_or(|last| member.wave <= last);
         // The plan ran no check, so it could not know that this is a revert.
         let is_revert = is_failing && is_asked_for && member.asks_to_go_back();
@@ -156,8 +156,7 @@ impl<'a> Rollout<'a> {
     /// Whether `--skip-check` lets another change replace one that has not got through the fleet.
     fn is_being_fixed(&self, member: &Member<'a>, now: Timestamp) -> bool {
         let record = &member.evidence.record;
-        let is_replaced = member.pending().is_some_and(|step| step.action != Action::Wait)
-            && member.brings(&record.new, member).is_none();
+        let is_replaced = member.pending_write().is_some() && member.brings(&record.new, member).is_none();
         let lacks_it = |other: &Member| {
             other.wave > member.own_wave()
                 && other.evidence.record.time() < record.time()
@@ -171,9 +170,7 @@ impl<'a> Rollout<'a> {
     fn is_soak_needed(&self, member: &Member<'a>) -> bool {
         let is_run_later = || self.family(member).any(|other| other.wave > member.own_wave() && other.is_proof());
         let mut waiting = self.family(member).filter_map(|other| {
-            other
-                .pending()
-                .filter(|step| step.action != Action::Wait && !step.is_formality && self.is_before(member, step.stage))
+            other.pending_write().filter(|step| !step.is_formality && self.is_before(member, step.stage))
         });
         waiting.any(|step| step.action != Action::Create || !is_run_later())
     }
@@ -235,37 +232,38 @@ impl<'a> Rollout<'a> {
         ready.iter().copied().filter(is_due).collect()
     }
 
-    /// Whether it is unhealthy, and its own change is not due.
-    pub fn is_left_unhealthy(&self, id: Id, stalls: &Stalls) -> bool {
-        let member = &self.members[id];
-        member.is_declared
-            && member.evidence.health.is_unhealthy()
-            && stalls.get(&id).is_some_and(|stall| stall.is_timed())
+    /// The members that are unhealthy, and whose own change is not due.
+    pub fn left_unhealthy(&self, stalls: &Stalls) -> BTreeSet<Id> {
+        let not_due = stalls.iter().filter(|(_, stall)| matches!(stall.delay, Delay::Until(..))).map(|(id, _)| *id);
+        not_due.filter(|id| self.members[*id].is_declared && self.members[*id].evidence.health.is_unhealthy()).collect()
+    }
+
+    /// Whether it must be read before a run can say how its last change has gone.
+    fn is_due_for_follow_up(&self, member: &Member<'a>, is_left_unhealthy: bool, now: Timestamp) -> bool {
+        let is_stale = member.is_outdated || member.read_in_epoch == 0;
+        if is_left_unhealthy {
+            return is_stale || member.may_yet_recover;
+        }
+        let is_soaking = matches!(member.evidence.record.seen, Seen::HealthySince(_)) && member.soak_end(now) > now;
+        let needs_checks = || member.asks_to_go_back() || (is_soaking && self.is_under_way(member, now));
+        is_stale && (member.owes_report() || (member.checks.is_some() && needs_checks()))
     }
 
     /// Before anything else starts, a run learns how the changes so far have gone, and undoes those that do harm.
-    pub(super) fn follow_up(&self, stalls: &Stalls, now: Timestamp) -> Option<Next> {
+    pub(super) fn follow_up(&self, left_unhealthy: &BTreeSet<Id>, now: Timestamp) -> Option<Next> {
         if self.setting.flags.only_reverts {
             return None;
         }
         let ids = || (0..self.members.len()).filter(|id| self.may_write(&self.members[*id]));
-        let is_unread = |id: &Id| {
-            let member = &self.members[*id];
-            let is_soaking = matches!(member.evidence.record.seen, Seen::HealthySince(_)) && member.soak_end(now) > now;
-            let needs_checks = || {
-                member.checks.is_some() && (member.asks_to_go_back() || (is_soaking && self.is_under_way(member, now)))
-            };
-            let is_stale = member.is_outdated || member.read_in_epoch == 0;
-            (is_stale && (member.owes_report() || needs_checks()))
-                || ((is_stale || member.may_yet_recover) && self.is_left_unhealthy(*id, stalls))
-        };
+        let is_unread = |id: &Id| self.is_due_for_follow_up(&self.members[*id], left_unhealthy.contains(id), now);
         let unread: Vec<_> = ids().filter(is_unread).collect();
         if !unread.is_empty() {
             return Some(Next::Observe(unread));
         }
 
         let mut failures = Failures::default();
-        let harms: Vec<_> = ids().filter_map(|id| Some((id, self.harm(id, stalls, now)?))).collect();
+        let harm = |id| Some((id, self.harm(&self.members[id], left_unhealthy.contains(&id), now)?));
+        let harms: Vec<_> = ids().filter_map(harm).collect();
         harms.iter().for_each(|(id, _)| failures.add(&self.members[*id]));
         let is_too_much = |id: &Id| self.members[*id].seats.iter().any(|seat| failures.are_too_many_in(*seat, self));
         let (culprits, evidence): (Vec<_>, BTreeSet<_>) = harms.into_iter().filter(|(id, _)| is_too_much(id)).unzip();
@@ -284,8 +282,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// The evidence that its change does harm, where that calls for a rollback. What is unknown never does.
-    fn harm(&self, id: Id, stalls: &Stalls, now: Timestamp) -> Option<String> {
-        let member = &self.members[id];
+    fn harm(&self, member: &Member<'a>, is_left_unhealthy: bool, now: Timestamp) -> Option<String> {
         let record = &member.evidence.record;
         // A new resource counts beside an update of its cluster. By itself, it may be on a cluster with no nodes yet.
         let was_updated_with_it = |other: &Member| {
@@ -300,11 +297,11 @@ impl<'a> Rollout<'a> {
         let health = &member.evidence.health;
         let stays_unhealthy = match member.state() {
             // Its own step may be the fix, or will wait for it to recover.
-            Some(StepState::Pending) => self.is_left_unhealthy(id, stalls),
+            Some(StepState::Pending) => is_left_unhealthy,
             Some(StepState::Failed) => !health.is_healthy() && !health.is_unknown(),
             _ => health.is_unhealthy(),
         };
-        let harm = match member.failing_checks().filter(|result| result.is_unhealthy()) {
+        let harm = match member.failed_check() {
             Some(result) => {
                 Obstacle::Check { cluster: member.cluster.name.clone(), result: result.reason.clone() }.to_string()
             }
@@ -346,7 +343,7 @@ impl<'a> Rollout<'a> {
                 None => Some(format!("{} is not healthy after its change: {}", member.address, health.reason)),
             }
         };
-        let left = stalls.keys().filter(|id| self.is_left_unhealthy(**id, stalls)).map(|id| &self.members[*id]);
+        let left = self.left_unhealthy(stalls).into_iter().map(|id| &self.members[id]);
         let left = left.map(|member| {
             format!("{} is unhealthy, and its change is not due: {}", member.address, member.evidence.health.reason)
         });

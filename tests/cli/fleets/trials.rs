@@ -7,13 +7,17 @@ use super::*;
 
 const SOAKS: &str = "minSuccessTime: 1d, onFailure: rollback";
 
+/// It lasts until the next `declare`.
+fn freeze<'a>(fleet: &'a mut Fleet, clusters: &str) -> &'a mut Fleet {
+    let freeze = format!("freezes: [{{clusters: [{clusters}], from: 2020-01-01, to: 2099-01-01, zone: UTC}}]");
+    fleet.declare(&format!("{}\n{freeze}", fleet.rest))
+}
+
 #[test]
 fn a_wave_that_a_freeze_has_split_goes_on_only_while_its_first_clusters_pass() {
     for (rollout, expected) in [("", NEW), (ROLLS_BACK, OLD)] {
         let mut fleet = upgrading(rollout);
-        let frozen =
-            format!("{}\nfreezes: [{{clusters: [b], from: 2020-01-01, to: 2099-01-01, zone: UTC}}]", fleet.rest);
-        fleet.declare(&frozen).try_apply().exits(3);
+        freeze(&mut fleet, "b").try_apply().exits(3);
         fleet.write("a.code", "1\n");
         fleet.advance("2h");
         declare(&mut fleet, &format!("version: {NEW}"));
@@ -143,9 +147,7 @@ fn a_retry_that_is_not_due_is_made_by_a_later_run() {
     harm(&fleet, "a", 1);
     fleet.try_apply().fails().stderr_has("was rolled back");
     fleet.clear_hooks();
-    let frozen =
-        format!("{}\nfreezes: [{{clusters: [a, b], from: 2020-01-01, to: 2099-01-01, zone: UTC}}]", fleet.rest);
-    apply_with(fleet.declare(&frozen), &["--retry"]).exits(3);
+    apply_with(freeze(&mut fleet, "a, b"), &["--retry"]).exits(3);
     fleet.run_read_only(&["apply", "--auto-approve"]).exits(3);
     declare(&mut fleet, &format!("version: {NEW}"));
     fleet.apply();
